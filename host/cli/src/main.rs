@@ -1,0 +1,34 @@
+//! The `hccl-sched` command line: one module per command.
+//!
+//! A command returns `anyhow::Result<ExitCode>`. An error is bad usage or input: it is printed with its causes, and
+//! the process exits with 2.
+
+mod completions;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Finds hangs and races in Ascend C kernels that use HCCL, without an NPU.
+#[derive(Parser)]
+#[command(name = "hccl-sched", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Completions(args) => completions::run(args),
+    };
+    result.unwrap_or_else(|error| {
+        output::print_error(&error);
+        ExitCode::from(2)
+    })
+}
