@@ -3,6 +3,22 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
-mod platform;
+#[cfg(test)]
+extern crate std;
 
-pub use platform::Platform;
+mod bytes;
+mod call;
+mod cores;
+mod memory;
+mod platform;
+#[allow(unused)]
+mod rule;
+pub mod tiling;
+mod types;
+
+pub use call::Call;
+pub use cores::{BadBlockCount, CoreId, CoreKind, CoreSet, CoreType, KernelType, ServerConfig};
+pub use memory::{Memory, Span};
+pub use platform::{Capabilities, CcuRevision, Platform, ServerType, UnknownPlatform};
+pub use rule::{Rule, Severity, Violation};
+pub use types::{DataType, Handle, Op, ReduceOp};
