@@ -11,6 +11,7 @@ mod call;
 mod cores;
 mod memory;
 mod platform;
+pub mod quant;
 #[allow(unused)]
 mod rule;
 pub mod tiling;
