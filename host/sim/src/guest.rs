@@ -1,0 +1,203 @@
+//! What a language binding needs to run its kernels on the checker. It serves `hccl-sched-cxx` and is not part of
+//! the stable interface.
+//!
+//! Every host function and core is a coroutine. It calls [`request`] for all that touches the model, and the
+//! engine answers from its own stack. Coroutines switch only inside `request`. A coroutine that is abandoned is
+//! not unwound, so nothing that needs `Drop` may live across a request.
+//!
+//! The engine takes a polling loop for a wait when the core's stack and tracked memory repeat. A binding must
+//! therefore keep counters that grow by themselves (fuel, statistics) out of both.
+
+use std::ops::Range;
+
+use hccl_sched_core::{
+    Call, CoreId, DataType, KernelType, Platform, ReduceOp, Rule, ServerConfig, ServerType, Severity,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Location;
+
+/// A call chain, innermost first and padded with zeros. The numbers mean something only to the [`Program`], and
+/// must be the same in every process that runs the same source (offsets in an image, not addresses).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Site(pub [u32; 8]);
+
+/// Code to check.
+pub trait Program {
+    /// Restores whatever an execution may have changed. Called before each one, with the address range that
+    /// holds the device memory of all ranks.
+    fn reset(&self, device_memory: Range<u64>);
+    /// Runs the host function of one rank, on that rank's host coroutine.
+    fn run_host(&self, me: &Identity);
+    /// Runs the kernel that [`Request::Launch`] named, on a core's coroutine.
+    fn run_core(&self, kernel: usize, me: &Identity);
+    /// The user's frames of a site, innermost first.
+    fn locate(&self, site: &Site) -> Vec<Location>;
+    /// The site of a machine fault, or of a loop that never calls the engine. `stack` bounds the frame walk.
+    fn site_of_fault(&self, pc: usize, frame_pointer: usize, stack: Range<usize>) -> Site;
+    /// Whether `pc` lies in the user's own code, where a coroutine may be abandoned without leaving a lock held.
+    fn owns(&self, pc: usize) -> bool;
+}
+
+/// Who a coroutine is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Identity {
+    pub platform: Platform,
+    pub rank: u32,
+    pub ranks: u32,
+    /// `None` for a host function.
+    pub core: Option<CoreId>,
+    /// The launch's kernel type; meaningless for a host function.
+    pub kernel_type: KernelType,
+    /// The launch's blocks; for a host function, `--blocks`.
+    pub blocks: u32,
+    pub tiling_key: u64,
+    /// What `GetHcclContext<0>` and `<1>` return. They are readable device memory in the platform's layout.
+    pub contexts: [u64; 2],
+    /// The rank's own In window of each group.
+    pub windows: [u64; 2],
+    pub window_bytes: u64,
+    pub stack: Range<usize>,
+}
+
+/// How a scalar load reads device memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadKind {
+    /// An ordinary load of a value.
+    Plain,
+    /// A volatile or atomic load: always a flag.
+    Volatile,
+    /// `GlobalTensor::GetValue`: a flag if it repeats in a loop that invalidates the cache.
+    TensorValue,
+    /// A struct copy, or `memcpy`/`memcmp` from device memory to private memory, which may hold padding.
+    Bulk,
+}
+
+/// Equal pieces of a strided copy between device memory and a core's local memory. Pitches are start to start.
+#[derive(Clone, Copy, Debug)]
+pub struct Pieces {
+    pub device: u64,
+    pub device_pitch: u64,
+    pub local: *mut u8,
+    /// One byte for each byte of `local`, at the same pitch: nonzero where the value is initialised.
+    pub defined: *mut u8,
+    pub local_pitch: u64,
+    pub bytes: u64,
+    pub count: u64,
+}
+
+/// One step of a host function or core. The answer is 0 unless the variant says otherwise.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Request<'a> {
+    /// The guest is about to load these bytes itself, before its next request.
+    Load {
+        address: u64,
+        bytes: u64,
+        kind: LoadKind,
+    },
+    /// The guest is about to store these bytes itself, before its next request (for the store half of a struct
+    /// copy, before the request after its `Bulk` load).
+    Store {
+        address: u64,
+        bytes: u64,
+    },
+    /// `memcpy` or `memmove` within device memory. The engine moves the bytes.
+    Move {
+        to: u64,
+        from: u64,
+        bytes: u64,
+    },
+    /// `DataCopy` into local memory. The engine moves the bytes and fills `defined`.
+    CopyIn(Pieces),
+    /// `DataCopy` out of local memory, as a store or as an atomic SUM, MAX or MIN. The engine moves the bytes.
+    CopyOut(Pieces, Option<(DataType, ReduceOp)>),
+    /// `DataCacheCleanAndInvalid` of the line at an address, or of the whole cache.
+    Flush(Option<u64>),
+
+    /// Constructs an `Hccl` object. Answers its number.
+    NewClient {
+        server: ServerType,
+        config: ServerConfig,
+    },
+    /// A call on an `Hccl` object. Answers its result, as the two's complement of an `i64`. Addresses in the call
+    /// are native: tilings and AlltoAllV arrays may lie on the core's stack.
+    Hccl {
+        client: u64,
+        call: &'a Call,
+    },
+    SyncAll {
+        aiv_only: bool,
+    },
+    /// The software barrier of the first `cores` AIVs (0: all), through a zeroed workspace.
+    SoftSyncAll {
+        workspace: u64,
+        cores: u32,
+    },
+    SetFlag {
+        mode: u8,
+        id: u16,
+    },
+    WaitFlag {
+        mode: u8,
+        id: u16,
+    },
+    /// `GetSystemCycle`. Answers a count that stands still while the core polls.
+    Cycle,
+
+    /// Answers the address of zeroed, lazily mapped private memory that lasts as long as the coroutine.
+    Reserve {
+        bytes: usize,
+    },
+    /// Makes `bytes` of reserved memory from `address` part of the core's state, replacing an earlier length.
+    Track {
+        address: usize,
+        bytes: usize,
+    },
+    /// The guest ran this many basic blocks since its last tick. Send one about every 65,536 blocks.
+    Tick {
+        blocks: u32,
+    },
+    /// `printf` output. It is shown for the first execution only.
+    Print(&'a str),
+
+    /// Host only. Answers the address.
+    Alloc {
+        name: &'a str,
+        bytes: u64,
+    },
+    /// Host only: `Rank::Tiling`. Answers the address of the copy.
+    Tiling(&'a [u8]),
+    /// Host only. `kernel` comes back in [`Program::run_core`].
+    Launch {
+        kernel: usize,
+        kernel_type: KernelType,
+        blocks: u32,
+        tiling_key: u64,
+    },
+    /// Host only.
+    Barrier,
+
+    /// A rule that the binding judges itself, or a failed `Expect`. Returns only for a warning, and for
+    /// `expectation-failed` and `uninitialised-read`.
+    Finding {
+        rule: Rule,
+        severity: Severity,
+        message: &'a str,
+    },
+    /// The kernel does something that the model cannot judge. The check ends with this error. Never returns.
+    Refuse(&'a str),
+}
+
+/// Hands one step to the engine and waits for its answer.
+///
+/// # Safety
+/// Must be called on a coroutine of the checker. Pointers in the request that lie outside device memory must be
+/// valid for what the variant says.
+#[expect(unsafe_code, reason = "passes its contract on")]
+#[inline]
+pub unsafe fn request(site: &Site, request: Request<'_>) -> u64 {
+    // SAFETY: the caller is on a fiber.
+    unsafe { crate::fiber::suspend(site, &request) }
+}

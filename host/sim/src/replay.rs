@@ -1,0 +1,108 @@
+//! One execution, written down so that it can be run again.
+
+use hccl_sched_core::{CcuRevision, Platform};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::checker::Machine;
+use crate::guest::Site;
+
+const FORMAT: &str = "hccl-sched replay";
+const VERSION: u64 = 1;
+
+/// The schedule of a failure, with the platform and sizes that it ran on. Given to
+/// [`Checker::replay`](crate::Checker::replay) with the same program, it fails in the same way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replay {
+    pub(crate) machine: Machine,
+    pub(crate) choices: Choices,
+}
+
+/// All that steers the engine, which is otherwise deterministic.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Choices {
+    pub(crate) skips: Vec<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    #[serde(flatten)]
+    header: Header,
+    platform: String,
+    ranks: u32,
+    blocks: u32,
+    window_bytes: u64,
+    ccu_revision: String,
+    #[serde(flatten)]
+    choices: Choices,
+}
+
+impl Replay {
+    /// The contents of a replay file.
+    pub fn to_json(&self) -> String {
+        let Machine { platform, ranks, blocks, window_bytes, revision } = self.machine;
+        let file = File {
+            header: Header { format: FORMAT.into(), version: VERSION },
+            platform: platform.to_string(),
+            ranks,
+            blocks,
+            window_bytes,
+            ccu_revision: if revision == CcuRevision::B { "b" } else { "a" }.into(),
+            choices: self.choices.clone(),
+        };
+        serde_json::to_string(&file).expect("the file has only strings, numbers and lists")
+    }
+
+    /// Reads a replay file of this or an earlier release.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let unreadable = |error: serde_json::Error| Error::Replay(error.to_string());
+        let header: Header = serde_json::from_str(text).map_err(unreadable)?;
+        if header.format != FORMAT {
+            return Err(Error::Replay(format!("its format is {:?}", header.format)));
+        }
+        if header.version != VERSION {
+            return Err(Error::Replay(format!(
+                "it has version {}, and this release reads version {VERSION}",
+                header.version
+            )));
+        }
+        let file: File = serde_json::from_str(text).map_err(unreadable)?;
+        let platform = file.platform.parse().map_err(|error| Error::Replay(format!("{error}")))?;
+        let revision = match file.ccu_revision.as_str() {
+            "a" => CcuRevision::A,
+            "b" => CcuRevision::B,
+            other => return Err(Error::Replay(format!("unknown CCU revision {other:?}"))),
+        };
+        let machine =
+            Machine { platform, ranks: file.ranks, blocks: file.blocks, window_bytes: file.window_bytes, revision };
+        machine.validate().map_err(|error| Error::Replay(error.to_string()))?;
+        Ok(Self { machine, choices: file.choices })
+    }
+
+    /// The platform that the schedule ran on, for which the kernel must be compiled.
+    pub fn platform(&self) -> Platform {
+        self.machine.platform
+    }
+
+    /// The number of ranks that it ran on.
+    pub fn ranks(&self) -> u32 {
+        self.machine.ranks
+    }
+
+    /// The number of blocks that it ran with.
+    pub fn blocks(&self) -> u32 {
+        self.machine.blocks
+    }
+
+    /// The size of its windows.
+    pub fn window_bytes(&self) -> u64 {
+        self.machine.window_bytes
+    }
+}
