@@ -4,6 +4,7 @@
 //! the process exits with 2.
 
 mod completions;
+mod operator;
 mod output;
 
 use std::process::ExitCode;
@@ -20,11 +21,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    QuantMatmulAllReduce(operator::run::Args),
+    Plan(operator::plan::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::QuantMatmulAllReduce(args) => operator::run::run(args),
+        Command::Plan(args) => operator::plan::run(args),
         Command::Completions(args) => completions::run(args),
     };
     result.unwrap_or_else(|error| {
