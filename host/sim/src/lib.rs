@@ -14,3 +14,5 @@ pub use checker::Checker;
 pub use error::Error;
 pub use replay::Replay;
 pub use report::{Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
+#[doc(hidden)]
+pub use report::{list_cores, list_ranks};

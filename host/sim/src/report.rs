@@ -143,13 +143,13 @@ impl fmt::Display for Finding {
 }
 
 /// `rank 3` or `ranks 0-2, 5`.
-pub(crate) fn list_ranks(ranks: impl IntoIterator<Item = u32>) -> String {
+pub fn list_ranks(ranks: impl IntoIterator<Item = u32>) -> String {
     let ranks: Vec<_> = ranks.into_iter().map(|rank| ("", Some(rank))).collect();
     format!("{} {}", if ranks.len() == 1 { "rank" } else { "ranks" }, list(ranks))
 }
 
 /// `AIC0, AIV1-AIV3`.
-pub(crate) fn list_cores(names: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn list_cores(names: impl IntoIterator<Item = impl ToString>) -> String {
     let names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     let parts = names.iter().map(|name| name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len()));
     list(parts.map(|(stem, number)| (stem, number.parse().ok())).collect())
