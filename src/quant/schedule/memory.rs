@@ -35,7 +35,7 @@ impl Schedule {
         self.plan.sum_before(self.plan.count(), |rows| self.padded_bytes(rows))
     }
 
-    fn stages_in_window(&self) -> bool {
+    pub(super) fn stages_in_window(&self) -> bool {
         let problem = &self.problem;
         problem.platform() == Platform::A2
             && self.area_bytes() < problem.window_bytes

@@ -3,6 +3,7 @@
 //! Every core walks the same [`Step`]s and takes part in its own. The operator on the host, the cost model and the
 //! proofs all follow [`Schedule::for_each_step`], so they cannot drift apart.
 
+mod calls;
 mod memory;
 mod steps;
 
