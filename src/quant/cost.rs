@@ -141,6 +141,8 @@ impl CostModel {
     /// An AllReduce of `x` MiB with nothing else running.
     fn curve(&self, x: f64) -> f64 {
         match (self.chip, self.problem.ranks()) {
+            // Nothing crosses a link, and the vendor's curves are not meant for this.
+            (_, 1) => 0.0,
             (Chip::Ascend950, 4) => 13.3265 * x + 36.1964,
             (Chip::Ascend950, 8) => 6.1588 * x + 34.8712,
             (Chip::Ascend950, ranks) => (2.59568 * libm::fmax(x, 1.371) + 5.8887) * 2.0517 * 8.0 / f64::from(ranks),

@@ -49,7 +49,8 @@ impl CostModel {
                 let (long, short) = (units * alignment, m - count * units * alignment);
                 let candidates = match short {
                     0 => [Plan::new(count, long, 0, 0).ok(), None],
-                    _ if short < shortest => [None, None],
+                    // A rest as long as the others is found with the next count.
+                    _ if short < shortest || short == long => [None, None],
                     _ => [Plan::new(count, long, 1, short).ok(), Plan::new(1, short, count, long).ok()],
                 };
                 for plan in candidates.into_iter().flatten() {

@@ -68,6 +68,12 @@ fn every_size_gets_a_plan_that_fits() {
 }
 
 #[test]
+fn equal_tiles_are_one_group_and_one_rank_needs_no_overlap() {
+    let search = |ranks| CostModel::new(&problem(A2, ranks, [4096, 3072, 8192], true)).search().to_string();
+    assert_eq!([search(8), search(1)], ["8x512", "4096"]);
+}
+
+#[test]
 fn plans_as_text() {
     assert_eq!("512, 4×896".parse::<Plan>().unwrap().to_string(), "512,4x896");
     for (text, error) in [

@@ -112,9 +112,7 @@ impl Int8Choice {
 
     /// The model charges nothing for quantising, so a gain counts only where the links are the bottleneck.
     fn pays(&self) -> bool {
-        self.plain.schedule.problem().ranks() > 1
-            && self.communication_bound()
-            && self.int8.overlapped < self.plain.overlapped
+        self.communication_bound() && self.int8.overlapped < self.plain.overlapped
     }
 
     fn describe(&self) -> String {
