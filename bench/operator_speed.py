@@ -30,7 +30,7 @@ def printed_seconds(*command: object) -> float:
 
 def best_of(rounds: int, ours: Callable[[], float], peer: Callable[[], float]) -> list[float]:
     """Takes turns, so that a busy spell of the machine falls on both."""
-    return [min(times) for times in zip(*((ours(), peer()) for _ in range(rounds)))]
+    return [min(times) for times in zip(*((ours(), peer()) for _ in range(rounds)), strict=True)]
 
 
 def write_rank(path: Path, rng: random.Random) -> None:
