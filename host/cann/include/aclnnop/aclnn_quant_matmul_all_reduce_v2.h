@@ -1,0 +1,23 @@
+/* aclnnQuantMatmulAllReduce with a scale for each row, for the model of hccl-sched. */
+#ifndef HCCL_SCHED_ACLNNOP_ACLNN_QUANT_MATMUL_ALL_REDUCE_V2_H
+#define HCCL_SCHED_ACLNNOP_ACLNN_QUANT_MATMUL_ALL_REDUCE_V2_H
+
+#include "aclnn/aclnn_base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* reduceOp is "sum", commTurn 0 and streamMode 1. The rank is that of the current context's device in group. */
+aclnnStatus aclnnQuantMatmulAllReduceV2GetWorkspaceSize(
+    const aclTensor *x1, const aclTensor *x2, const aclTensor *biasOptional, const aclTensor *x3Optional,
+    const aclTensor *dequantScale, const aclTensor *pertokenScaleOptional, const char *group, const char *reduceOp,
+    int64_t commTurn, int64_t streamMode, const aclTensor *output, uint64_t *workspaceSize, aclOpExecutor **executor);
+aclnnStatus aclnnQuantMatmulAllReduceV2(
+    void *workspace, uint64_t workspaceSize, aclOpExecutor *executor, aclrtStream stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
