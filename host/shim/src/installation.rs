@@ -68,7 +68,7 @@ impl Installation {
 
     /// Whether this is the model's CANN-compatible library, which has no NPU behind it.
     pub fn is_model(&self) -> bool {
-        self.address("hcclSchedUnreleased", api::Runtime::SOURCE.libraries).is_ok()
+        self.address("hcclSchedCheckReleased", api::Runtime::SOURCE.libraries).is_ok()
     }
 
     /// Looks for every function that the shim can use, and calls none.

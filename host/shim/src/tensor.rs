@@ -58,6 +58,20 @@ impl DataType {
     }
 }
 
+/// How the bytes of a (k, n) matrix of int8 weights are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WeightLayout {
+    /// As k rows of n.
+    RowMajor,
+    /// As n rows of k.
+    Transposed,
+    /// `FRACTAL_NZ`: the k rows are padded to a multiple of 16, and stored in strips of 32 columns.
+    Nz,
+    /// `FRACTAL_NZ` of the n rows of k.
+    TransposedNz,
+}
+
 /// Device memory, freed when dropped.
 #[derive(Debug)]
 pub struct Buffer<'a> {
@@ -103,31 +117,19 @@ impl Rank<'_> {
         self.allocate(data_type, &dims, &strides, (FORMAT_ND, &dims), elements)
     }
 
-    /// Copies a (k, n) matrix of int8 weights to the device, in any layout that a matrix product takes.
-    ///
-    /// With `transposed`, the stored matrix is n × k. With `nz_shape`, it is in `FRACTAL_NZ` form and has that storage
-    /// shape; otherwise it is row-major.
-    pub fn weights(
-        &self,
-        [k, n]: [usize; 2],
-        transposed: bool,
-        nz_shape: Option<[usize; 4]>,
-        data: &[u8],
-    ) -> Result<Tensor<'_>, Error> {
-        let (stored, mut strides, mut elements) = row_major(&if transposed { [n, k] } else { [k, n] })?;
-        let mut dims = stored.clone();
+    /// Copies a (k, n) matrix of int8 weights to the device. `data` is in the given layout already.
+    pub fn weights(&self, [k, n]: [usize; 2], layout: WeightLayout, data: &[u8]) -> Result<Tensor<'_>, Error> {
+        let transposed = matches!(layout, WeightLayout::Transposed | WeightLayout::TransposedNz);
+        let [rows, columns] = if transposed { [n, k] } else { [k, n] };
+        let (mut dims, mut strides, _) = row_major(&[rows, columns])?;
         if transposed {
             dims.reverse();
             strides.reverse();
         }
-        let (mut format, mut storage) = (FORMAT_ND, stored);
-        if let Some(nz_shape) = nz_shape {
-            let (nz_dims, _, padded) = row_major(&nz_shape)?;
-            if padded < elements {
-                return Err(Error::Invalid(format!("storage of shape {nz_shape:?} cannot hold {k} x {n} weights")));
-            }
-            (format, storage, elements) = (FORMAT_NZ, nz_dims, padded);
-        }
+        let (format, (storage, _, elements)) = match layout {
+            WeightLayout::RowMajor | WeightLayout::Transposed => (FORMAT_ND, row_major(&[rows, columns])?),
+            _ => (FORMAT_NZ, row_major(&[columns.div_ceil(32), rows.div_ceil(16), 16, 32])?),
+        };
         let tensor = self.allocate(DataType::I8, &dims, &strides, (format, &storage), elements)?;
         tensor.buffer.write(data)?;
         Ok(tensor)
