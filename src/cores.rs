@@ -38,6 +38,11 @@ impl CoreId {
         Self { kind: CoreKind::Aiv, index }
     }
 
+    /// A number below 96 for each core that a chip can have.
+    pub(crate) const fn number(self) -> usize {
+        self.bit().trailing_zeros() as usize
+    }
+
     const fn bit(self) -> u128 {
         match self.kind {
             CoreKind::Aic if self.index < MAX_AICS => 1 << self.index,

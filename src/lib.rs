@@ -1,4 +1,8 @@
 //! A `no_std`, fixed-memory model of the device-side HCCL task queue.
+//!
+//! A [`Client`] is one core's `Hccl<>` object and a [`Server`] is the AICPU or CCU that serves it. They talk through
+//! the vendor's real bytes in a [`Memory`]. Nothing blocks: a call that must wait says what for, and the caller
+//! decides who runs next. A broken [`Rule`] is a [`Violation`]; no input causes a panic.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -8,18 +12,34 @@ extern crate std;
 
 mod bytes;
 mod call;
+mod client;
 mod cores;
 mod memory;
 mod platform;
-pub mod quant;
-#[allow(unused)]
 mod rule;
+mod server;
+mod signal;
 pub mod tiling;
 mod types;
 
+// What follows serves this project's other crates, and is not part of the stable interface.
+#[doc(hidden)]
+pub mod context;
+#[doc(hidden)]
+pub mod layout;
+#[doc(hidden)]
+pub mod ledger;
+#[doc(hidden)]
+pub mod reduce;
+#[doc(hidden)]
+pub mod sync;
+
 pub use call::Call;
+pub use client::Client;
 pub use cores::{BadBlockCount, CoreId, CoreKind, CoreSet, CoreType, KernelType, ServerConfig};
 pub use memory::{Memory, Span};
 pub use platform::{Capabilities, CcuRevision, Platform, ServerType, UnknownPlatform};
 pub use rule::{Rule, Severity, Violation};
+pub use server::{Copies, Round, Server, ServerSpec, Step, Transfer, WindowWrite};
+pub use signal::{Awaiting, Observer, Poll, Signal};
 pub use types::{DataType, Handle, Op, ReduceOp};

@@ -141,6 +141,16 @@ impl Op {
     pub const fn reduces(self) -> bool {
         matches!(self, Self::AllReduce | Self::ReduceScatter)
     }
+
+    /// Whether the input holds a block for each rank, a stride apart.
+    pub(crate) const fn scatters(self) -> bool {
+        matches!(self, Self::ReduceScatter | Self::AlltoAll)
+    }
+
+    /// Whether the output holds a block from each rank, a stride apart.
+    pub(crate) const fn gathers(self) -> bool {
+        matches!(self, Self::AllGather | Self::AlltoAll)
+    }
 }
 
 /// `HcclHandle`: what a Prepare call returns, counted from 0 for each `Hccl` object.

@@ -7,7 +7,7 @@ use core::fmt;
 
 pub use table::Rule;
 pub use violation::Violation;
-pub(crate) use violation::{Evidence, violation};
+pub(crate) use violation::{Evidence, require, violation};
 
 use crate::Platform;
 

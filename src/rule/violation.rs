@@ -50,6 +50,16 @@ macro_rules! violation {
 }
 pub(crate) use violation;
 
+/// Returns a [`violation!`] from the function unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($violation:tt)*) => {
+        if !$condition {
+            return Err($crate::rule::violation!($($violation)*).into());
+        }
+    };
+}
+pub(crate) use require;
+
 /// A value that can fill a blank.
 pub(crate) trait Evidence {
     fn word(self) -> u64;

@@ -1,17 +1,24 @@
 //! The tilings that the host hands to a kernel and its servers: their bytes, views of them, and the builder.
 //!
 //! [`TilingConfig`] writes them as the vendor's `Mc2CcTilingConfig` does. [`InitTiling`] and [`CcTiling`] read them
-//! without judging.
+//! without judging. [`TilingSet`] is what a launch gives its servers.
 
 mod builder;
+mod set;
 
 pub use builder::{Refused, TilingConfig};
-use static_assertions::const_assert_eq;
+pub(crate) use set::Entry;
+pub use set::TilingSet;
+
+use crate::{
+    bytes::Bytes,
+    layout::tiling::{cc, init},
+};
 
 /// The size of `Mc2InitTiling`.
-pub const INIT_BYTES: usize = 64;
+pub const INIT_BYTES: usize = init::BYTES;
 /// The size of `Mc2CcTiling`.
-pub const CC_BYTES: usize = 512;
+pub const CC_BYTES: usize = cc::BYTES;
 /// The most `Mc2CcTiling`s that one `Mc2InitTiling` lists.
 pub const MAX_CC_TILINGS: usize = 8;
 /// The size of the `groupName` and `algConfig` fields, terminator included.
@@ -19,43 +26,8 @@ pub const TEXT_BYTES: usize = 128;
 /// The first word of a filled `Mc2InitTiling`.
 pub const VERSION: u32 = 100;
 
-/// Offsets in `Mc2InitTiling`.
-pub(crate) mod init {
-    pub(crate) const VERSION: usize = 0;
-    pub(crate) const COUNT: usize = 4;
-    pub(crate) const OFFSETS: usize = 8;
-    pub(crate) const DEBUG_MODE: usize = 40;
-    pub(crate) const PREPARE_POSITION: usize = 41;
-    pub(crate) const QUEUES: usize = 42;
-    pub(crate) const COMM_BLOCKS: usize = 44;
-    pub(crate) const DEVICE_TYPE: usize = 46;
-}
-
-/// Offsets in `Mc2CcTiling`.
-pub(crate) mod cc {
-    pub(crate) const SKIP_LOCAL_COPY: usize = 0;
-    pub(crate) const SKIP_WINDOW_COPY: usize = 1;
-    pub(crate) const STEP_SIZE: usize = 2;
-    pub(crate) const VERSION: usize = 3;
-    pub(crate) const COMM_ENGINE: usize = 13;
-    pub(crate) const SRC_TYPE: usize = 14;
-    pub(crate) const DST_TYPE: usize = 15;
-    pub(crate) const GROUP_NAME: usize = 16;
-    pub(crate) const ALG_CONFIG: usize = 144;
-    pub(crate) const OP: usize = 272;
-    pub(crate) const REDUCE: usize = 276;
-}
-
 /// `devType` of an A2. Every other chip has 255.
 pub(crate) const DEVICE_A2: u8 = 1;
-
-const_assert_eq!(init::OFFSETS + 4 * MAX_CC_TILINGS, init::DEBUG_MODE);
-const_assert_eq!(init::DEVICE_TYPE + 1 + 17, INIT_BYTES);
-const_assert_eq!(cc::GROUP_NAME + TEXT_BYTES, cc::ALG_CONFIG);
-const_assert_eq!(cc::ALG_CONFIG + TEXT_BYTES, cc::OP);
-const_assert_eq!(cc::REDUCE + 4 + 232, CC_BYTES);
-
-use crate::bytes::Bytes;
 
 /// A view of the bytes of an `Mc2InitTiling`.
 #[derive(Clone, Copy, Debug)]
