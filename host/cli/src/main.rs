@@ -3,6 +3,7 @@
 //! A command returns `anyhow::Result<ExitCode>`. An error is bad usage or input: it is printed with its causes, and
 //! the process exits with 2.
 
+mod cann;
 mod completions;
 mod operator;
 mod output;
@@ -23,6 +24,9 @@ struct Cli {
 enum Command {
     QuantMatmulAllReduce(operator::run::Args),
     Plan(operator::plan::Args),
+    Flags(cann::flags::Args),
+    Prefix(cann::prefix::Args),
+    Doctor(cann::doctor::Args),
     Completions(completions::Args),
 }
 
@@ -30,6 +34,9 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::QuantMatmulAllReduce(args) => operator::run::run(args),
         Command::Plan(args) => operator::plan::run(args),
+        Command::Flags(args) => cann::flags::run(args),
+        Command::Prefix(args) => cann::prefix::run(args),
+        Command::Doctor(args) => cann::doctor::run(args),
         Command::Completions(args) => completions::run(args),
     };
     result.unwrap_or_else(|error| {
