@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use hccl_sched_core::layout::MAX_TASKS;
 use hccl_sched_operator::Platform;
 use hccl_sched_operator::quant::{Chip, CostModel, OutputType, Plan, Problem, Schedule};
 use serde_json::json;
@@ -10,8 +11,6 @@ use serde_json::json;
 use super::run::SumArg;
 use super::{counted, describe_tiles};
 use crate::output;
-
-const TASK_LIMIT: u8 = 63;
 
 /// Find the tiles for aclnnQuantMatmulAllReduceV3, and predict its time
 #[derive(clap::Args)]
@@ -151,7 +150,7 @@ fn human(Prediction { model, schedule, overlapped }: &Prediction, choice: &Int8C
 case {case} on {platform} with {cores} cube cores, {ranks}, m = {m}, k = {k}, n = {n}
   plan           {tiles}
   workspace      {mebibytes:.1} MiB ({workspace} bytes)
-  tasks          {tasks} of {TASK_LIMIT}
+  tasks          {tasks} of {MAX_TASKS}
 predicted by the vendor's cost model, not measured:
   matmul         {matmul:.0} µs
   communication  {communication:.0} µs
@@ -178,7 +177,7 @@ fn as_json(Prediction { model, schedule, overlapped }: &Prediction, choice: &Int
         "tiles": schedule.plan().tiles().map(|tile| tile.rows).collect::<Vec<_>>(),
         "workspace_bytes": schedule.device_workspace_bytes(),
         "tasks": schedule.tasks(),
-        "task_limit": TASK_LIMIT,
+        "task_limit": MAX_TASKS,
         "predicted_us": {
             "matmul": model.matmul(),
             "communication": model.communication(),

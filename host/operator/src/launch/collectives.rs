@@ -74,8 +74,13 @@ pub(super) fn all_to_all(memories: &mut [RankMemory<'_>], ends: &[(Place, Place)
     }
 }
 
+/// Rank 0 collects the blocks and the others copy its result, so that no buffer is needed in between.
 pub(super) fn all_gather(memories: &mut [RankMemory<'_>], ends: &[(Place, Place)]) {
-    let blocks: Vec<&[u8]> = memories.iter().zip(ends).map(|(memory, end)| memory.get(end.0)).collect();
-    let gathered = blocks.concat();
-    memories.par_iter_mut().zip(ends).for_each(|(memory, end)| memory.get_mut(end.1).copy_from_slice(&gathered));
+    let ((first, others), (send, recv)) = (memories.split_first_mut().expect("there is a rank"), ends[0]);
+    first.copy(send, recv.piece(0, ends.len()));
+    for (rank, memory) in (1..).zip(&*others) {
+        first.get_mut(recv.piece(rank, ends.len())).copy_from_slice(memory.get(ends[rank].0));
+    }
+    let gathered = first.get(recv);
+    others.par_iter_mut().zip(&ends[1..]).for_each(|(memory, end)| memory.get_mut(end.1).copy_from_slice(gathered));
 }

@@ -20,7 +20,11 @@ impl Place {
         Self { address, bytes: bytes as usize }
     }
 
-    #[expect(dead_code)]
+    pub(super) fn start_of(buffer: Buffer) -> u64 {
+        let index = BUFFERS.iter().position(|known| *known == buffer).expect("all buffers are listed");
+        (index as u64 + 1) << OFFSET_BITS
+    }
+
     pub(super) fn address(self) -> u64 {
         self.address
     }
@@ -35,7 +39,8 @@ impl Place {
         (self.address >> OFFSET_BITS) as usize - 1
     }
 
-    fn range(self) -> Range<usize> {
+    /// The bytes in their buffer.
+    pub(super) fn range(self) -> Range<usize> {
         let offset = (self.address % (1 << OFFSET_BITS)) as usize;
         offset..offset + self.bytes
     }
@@ -43,8 +48,7 @@ impl Place {
 
 impl From<Region> for Place {
     fn from(region: Region) -> Self {
-        let index = BUFFERS.iter().position(|buffer| *buffer == region.buffer).expect("all buffers are listed");
-        Self::at(((index as u64 + 1) << OFFSET_BITS) + region.offset, region.bytes)
+        Self::at(Self::start_of(region.buffer) + region.offset, region.bytes)
     }
 }
 

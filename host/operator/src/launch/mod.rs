@@ -1,6 +1,7 @@
 //! The second phase: all ranks' calls, checked against each other and run together.
 
 mod collectives;
+mod kernel;
 mod loss;
 mod memory;
 mod queue;
@@ -113,7 +114,7 @@ pub fn run(mut calls: Vec<Call<'_>>, options: &RunOptions<'_>) -> Result<Report,
         memories.push(RankMemory { output, window, workspace });
     }
 
-    let mut report = pool.install(|| queue::launch(&mut ranks, &mut memories, options))?;
+    let mut report = pool.install(|| kernel::launch(&mut ranks, &mut memories, options))?;
     for (index, view, storage) in strided {
         view.scatter(memories[index].output, storage);
     }

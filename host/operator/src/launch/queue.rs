@@ -1,73 +1,92 @@
-//! Runs every rank's steps, and each round once all ranks have committed it.
+//! One rank's task queue: the leader's client and the AICPU server of the core crate, and the bytes between them.
 
-use super::collectives::{self, Rows};
-use super::memory::{Place, RankMemory};
-use super::rank::Rank;
-use super::{Int8Loss, Report, RunOptions};
+use hccl_sched_core::context::{self, ContextSpec, Windows};
+use hccl_sched_core::tiling::TilingSet;
+use hccl_sched_core::{
+    Call, CcuRevision, Client, CoreId, Memory, Poll, Round, Server, ServerSpec, ServerType, Span, Step, layout,
+};
+use memmap2::MmapMut;
+
+use super::memory::Place;
 use crate::Error;
-use crate::quant::{Collective, Stage, Step, Task};
+use crate::quant::{Buffer, Schedule};
 
-pub(super) fn launch(
-    ranks: &mut [Rank<'_>],
-    memories: &mut [RankMemory<'_>],
-    options: &RunOptions<'_>,
-) -> Result<Report, Error> {
-    let programs: Vec<Vec<Step>> = (0..)
-        .zip(&*ranks)
-        .map(|(id, rank)| {
-            let mut steps = Vec::new();
-            rank.executor.schedule.for_each_step(id, |step| steps.push(step));
-            steps
-        })
-        .collect();
-    let problem = *ranks[0].executor.schedule.problem();
-    let mut report =
-        Report { int8_loss: (options.measure_loss && problem.int8_comm).then(Int8Loss::default), ..Report::default() };
-    let mut tasks: Vec<(Vec<Task>, usize)> = Vec::new();
-    let mut done = 0;
-    let mut multiplied = |rows| {
-        done += rows;
-        options.progress.inspect(|progress| progress(done, u64::from(problem.m()) * u64::from(problem.ranks())));
-    };
-    for (at, step) in programs[0].iter().enumerate() {
-        match *step {
-            Step::Prepare(_) => tasks.push((
-                programs
-                    .iter()
-                    .filter_map(|steps| if let Step::Prepare(task) = steps[at] { Some(task) } else { None })
-                    .collect(),
-                0,
-            )),
-            Step::Commit(handle) => {
-                let (tasks, round) = &mut tasks[usize::from(handle)];
-                let piece = |task: &Task, region| Place::from(region).piece(*round, task.repeat.into());
-                let ends: Vec<_> = tasks.iter().map(|task| (piece(task, task.send), piece(task, task.recv))).collect();
-                let first = tasks[0].tile.start + *round as u64 * u64::from(tasks[0].tile.rows);
-                match tasks[0].collective {
-                    Collective::AllReduce => collectives::all_reduce(
-                        ranks[0].lanes,
-                        memories,
-                        &ends,
-                        &Rows { first, n: ranks[0].n, sum: ranks[0].executor.sum },
-                    ),
-                    Collective::AlltoAll => collectives::all_to_all(memories, &ends),
-                    _ => collectives::all_gather(memories, &ends),
-                }
-                *round += 1;
-                report.rounds += 1;
-            }
-            Step::Compute(compute) => {
-                if let Some(loss) = report.int8_loss.as_mut().filter(|_| compute.stage == Stage::Restore) {
-                    loss.measure(ranks, memories, compute.writes);
-                }
-                for ((rank, memory), steps) in ranks.iter_mut().zip(&mut *memories).zip(&programs) {
-                    if let Step::Compute(compute) = &steps[at] {
-                        rank.compute(compute, memory, &mut multiplied)?;
-                    }
-                }
-            }
-            _ => {}
-        }
+/// The addresses of what the protocol needs. 0 would be a null pointer.
+const TILING: u64 = layout::AREA_ALIGN;
+const CONTEXT: u64 = (TILING + Schedule::TILING_BYTES as u64).next_multiple_of(layout::AREA_ALIGN);
+const MESSAGES: Span = Span { address: CONTEXT + context::BYTES, bytes: layout::aicpu::area::BYTES as u64 };
+
+/// The lowest addresses of a rank. Clients and servers pass on the addresses of the data, and never follow them.
+struct Bytes(MmapMut);
+
+impl Memory for Bytes {
+    fn read(&mut self, address: u64, bytes: &mut [u8]) {
+        bytes.copy_from_slice(&self.0[address as usize..][..bytes.len()]);
     }
-    Ok(report)
+
+    fn write(&mut self, address: u64, bytes: &[u8]) {
+        self.0[address as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
+
+pub(super) struct Queue {
+    bytes: Bytes,
+    client: Client,
+    server: Server,
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::Launch(format!("the task queue failed: {cause}"))
+}
+
+impl Queue {
+    /// Starts the server, and sets the client up.
+    pub(super) fn new(schedule: &Schedule, rank: u32) -> Result<Self, Error> {
+        let (problem, server) = (schedule.problem(), ServerType::Aicpu);
+        let (platform, window_bytes) = (problem.platform(), problem.window_bytes);
+        // Few pages of the message area are ever touched.
+        let mut bytes = Bytes(MmapMut::map_anon(MESSAGES.end() as usize).map_err(failed)?);
+        let tiling = schedule.tiling(b"group").map_err(failed)?;
+        bytes.write(TILING, &tiling);
+        let window = Windows { input: Place::start_of(Buffer::Window), ..Windows::default() };
+        let windows = &vec![window; problem.ranks() as usize];
+        let spec =
+            ContextSpec { platform, rank, windows, window_bytes, extra_bytes: 0, workspace: MESSAGES, xn: 0, cke: 0 };
+        context::write(&mut bytes, CONTEXT, &spec);
+
+        let context = context::for_server(platform, server, CONTEXT);
+        let tilings = &TilingSet::parse(&tiling, platform).map_err(failed)?;
+        let spec = ServerSpec { platform, server, context, tilings, tiling_address: TILING, group: 0 };
+        let client = Client::new(platform, server, CcuRevision::default(), CoreId::aiv(0), Schedule::LEADER);
+        let mut queue = Self { server: Server::new(&mut bytes, spec).map_err(failed)?, client, bytes };
+        schedule.set_up(context, TILING).try_for_each(|call| queue.call(&call).map(drop))?;
+        Ok(queue)
+    }
+
+    /// Makes one of the leader's calls, and says whether it has returned. If not, it is to be made again.
+    pub(super) fn call(&mut self, call: &Call) -> Result<bool, Error> {
+        Ok(matches!(self.client.call(&mut self.bytes, &mut (), call).map_err(failed)?, Poll::Ready(_)))
+    }
+
+    /// Lets the server go on, and returns the round that it has reached, if any.
+    pub(super) fn serve(&mut self) -> Result<Option<Round>, Error> {
+        let step = self.server.step(&mut self.bytes, &mut (), 0).map_err(failed)?;
+        Ok(if let Step::Round(round) = step { Some(round) } else { None })
+    }
+
+    /// All that `round` sends and all that it receives, once it is known to be the collective that `first` runs.
+    pub(super) fn ends(&mut self, round: &Round, first: &Round, ranks: u32) -> Result<(Place, Place), Error> {
+        round.agrees_with(&mut self.bytes, first).map_err(failed)?;
+        // With no stride, the blocks for the ranks follow each other or are one and the same.
+        let mut whole = |block: fn(&Round, &mut Bytes, u32) -> Option<Span>| {
+            let (low, high) = (block(round, &mut self.bytes, 0)?, block(round, &mut self.bytes, ranks - 1)?);
+            Some(Place::at(low.address, high.end() - low.address))
+        };
+        whole(Round::send_block).zip(whole(Round::recv_block)).ok_or_else(|| failed("a round is empty"))
+    }
+
+    /// Signals the round that [`serve`](Self::serve) returned.
+    pub(super) fn complete(&mut self) {
+        self.server.complete(&mut self.bytes, &mut (), 0);
+    }
 }
