@@ -1,0 +1,118 @@
+// `half` and `bfloat16_t`, and the model's name for each element type.
+#pragma once
+
+#include <type_traits>
+
+#include "hccl_sched/abi.h"
+
+namespace hccl_sched {
+
+// A 16-bit float that rounds to nearest, ties to even. Arithmetic on two of them gives one; with any other number it
+// is that of `float`.
+template <int exponentBits>
+class Float16 {
+  public:
+    Float16() = default;
+    template <class T, std::enable_if_t<std::is_arithmetic<T>::value || std::is_enum<T>::value, int> = 0>
+    constexpr Float16(T value) : bits_(Narrow(static_cast<double>(value))) {}
+    template <int other>
+    constexpr explicit Float16(Float16<other> value) : bits_(Narrow(float(value))) {}
+
+    constexpr operator float() const { return Widen(bits_); }
+    constexpr float ToFloat() const { return Widen(bits_); }
+
+    constexpr Float16 operator-() const { return -ToFloat(); }
+    constexpr Float16& operator+=(float other) { return *this = double(ToFloat()) + other; }
+    constexpr Float16& operator-=(float other) { return *this = double(ToFloat()) - other; }
+    constexpr Float16& operator*=(float other) { return *this = double(ToFloat()) * other; }
+    constexpr Float16& operator/=(float other) { return *this = double(ToFloat()) / other; }
+
+  private:
+    static constexpr int kFraction = 15 - exponentBits;
+    static constexpr int kBias = (1 << (exponentBits - 1)) - 1;
+    static constexpr uint32_t kInfinity = ((1u << exponentBits) - 1) << kFraction;
+
+    static constexpr uint16_t Narrow(double value) {
+        const uint64_t bits = __builtin_bit_cast(uint64_t, value);
+        const uint32_t sign = bits >> 48 & 0x8000;
+        if (value != value) return sign | kInfinity | 1u << (kFraction - 1);
+        const int exponent = int(bits >> 52 & 0x7ff) - 1023 + kBias;
+        const int dropped = 52 - kFraction + (exponent < 1 ? 1 - exponent : 0);
+        if (dropped > 53) return sign;
+        const uint64_t whole = (bits & ((1ull << 52) - 1)) | 1ull << 52;
+        const uint64_t kept = (whole + (1ull << (dropped - 1)) - 1 + (whole >> dropped & 1)) >> dropped;
+        // The leading bit of `kept` adds the one that the exponent lacks, and a carry adds another.
+        const uint64_t magnitude = kept + (uint64_t(exponent < 1 ? 0 : exponent - 1) << kFraction);
+        return sign | (magnitude < kInfinity ? magnitude : kInfinity);
+    }
+
+    static constexpr float Widen(uint32_t bits) {
+        const uint32_t sign = (bits & 0x8000) << 16, shifted = (bits & 0x7fff) << (23 - kFraction);
+        if ((bits & kInfinity) == kInfinity) return __builtin_bit_cast(float, sign | 0x7f800000 | shifted);
+        return __builtin_bit_cast(float, sign | shifted) * __builtin_bit_cast(float, uint32_t(254 - kBias) << 23);
+    }
+
+    uint16_t bits_;
+};
+
+// Templates, so that an operand of another type takes the built-in operator.
+template <int e>
+constexpr Float16<e> operator+(Float16<e> a, Float16<e> b) {
+    return a += b;
+}
+template <int e>
+constexpr Float16<e> operator-(Float16<e> a, Float16<e> b) {
+    return a -= b;
+}
+template <int e>
+constexpr Float16<e> operator*(Float16<e> a, Float16<e> b) {
+    return a *= b;
+}
+template <int e>
+constexpr Float16<e> operator/(Float16<e> a, Float16<e> b) {
+    return a /= b;
+}
+
+namespace abi {
+
+template <class T>
+constexpr Type TypeOf() {
+    constexpr bool sign = std::is_signed<T>::value;
+    if (std::is_same<T, Float16<5>>::value) return kHalf;
+    if (std::is_same<T, Float16<8>>::value) return kBfloat16;
+    if (std::is_same<T, float>::value) return kFloat;
+    if (std::is_same<T, double>::value) return kDouble;
+    if (!std::is_integral<T>::value) return kOpaque;
+    if (sizeof(T) == 1) return sign ? kInt8 : kUint8;
+    if (sizeof(T) == 2) return sign ? kInt16 : kUint16;
+    if (sizeof(T) == 4) return sign ? kInt32 : kUint32;
+    return sign ? kInt64 : kUint64;
+}
+
+template <class T>
+inline constexpr Type kTypeOf = TypeOf<std::remove_cv_t<T>>();
+
+// Keeps a parameter out of template deduction, so that `Muls(y, x, 2, n)` takes its type from the tensors.
+template <class T>
+using Scalar = typename std::enable_if<true, T>::type;
+
+}  // namespace abi
+}  // namespace hccl_sched
+
+using half = hccl_sched::Float16<5>;
+using bfloat16_t = hccl_sched::Float16<8>;
+
+// The codes that builds give ORIG_DTYPE_* macros.
+#define DT_FLOAT 0
+#define DT_FLOAT16 1
+#define DT_INT8 2
+#define DT_INT32 3
+#define DT_UINT8 4
+#define DT_INT16 6
+#define DT_UINT16 7
+#define DT_UINT32 8
+#define DT_INT64 9
+#define DT_UINT64 10
+#define DT_DOUBLE 11
+#define DT_BOOL 12
+#define DT_BF16 27

@@ -1,0 +1,42 @@
+// The tiling structs that a kernel embeds in its own, and the macros that read them.
+#pragma once
+
+#include <cstring>
+
+#include "hccl_sched/abi.h"
+
+namespace AscendC {
+namespace tiling {
+
+struct Mc2InitTiling {
+    uint8_t reserved[64] = {};
+};
+
+struct Mc2CcTiling {
+    uint8_t reserved[512] = {};
+};
+
+}  // namespace tiling
+using tiling::Mc2CcTiling;
+using tiling::Mc2InitTiling;
+}  // namespace AscendC
+
+using AscendC::tiling::Mc2CcTiling;
+using AscendC::tiling::Mc2InitTiling;
+
+#define REGISTER_TILING_DEFAULT(...) using HcclSchedTiling [[maybe_unused]] = __VA_ARGS__
+#define REGISTER_TILING_FOR_TILINGKEY(condition, ...) static_assert(sizeof(__VA_ARGS__) > 0, "")
+#define REGISTER_NONE_TILING static_assert(true, "")
+
+#define GET_TILING_DATA_WITH_STRUCT(type, name, address) \
+    type name;                                           \
+    ::memcpy(static_cast<void*>(&name), (const void*)(address), sizeof name)
+
+#define GET_TILING_DATA_MEMBER(type, member, name, address) \
+    GET_TILING_DATA_WITH_STRUCT(decltype(type::member), name, (const uint8_t*)(address) + offsetof(type, member))
+
+// The vendor's build takes the type from the operator's host code. Here it is that of REGISTER_TILING_DEFAULT.
+#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(HcclSchedTiling, name, address)
+
+#define TILING_KEY_VAR (::hccl_sched_call(::hccl_sched::abi::kIdentity, ::hccl_sched::abi::kTilingKey))
+#define TILING_KEY_IS(key) (TILING_KEY_VAR == static_cast<uint64_t>(key))

@@ -1,0 +1,90 @@
+// The host side of a check: what an operator's tiling and launch code do. See docs/host-function.md.
+#pragma once
+
+#include "hccl_sched/ascendc/tiling_config.h"
+#include "kernel_operator.h"
+
+namespace hccl_sched {
+
+// One device, as its host function sees it.
+class Rank {
+  public:
+    Rank() : blocks_(hccl_sched_call(abi::kIdentity, abi::kBlocks)) {}
+    Rank(const Rank&) = delete;
+    Rank& operator=(const Rank&) = delete;
+
+    uint32_t Id() const { return hccl_sched_call(abi::kIdentity, abi::kRank); }
+    uint32_t Count() const { return hccl_sched_call(abi::kIdentity, abi::kRanks); }
+
+    // The blocks of the next launches.
+    uint32_t Blocks() const { return blocks_; }
+    void SetBlockDim(uint32_t blocks) { blocks_ = blocks; }
+
+    // What TILING_KEY_IS sees in the next launches.
+    void SetTilingKey(uint64_t key) { key_ = key; }
+
+    // Uninitialised, 512-aligned device memory. Findings call it `name`.
+    GM_ADDR Alloc(abi::Text name, uint64_t bytes) {
+        return (GM_ADDR)hccl_sched_call(abi::kAlloc, abi::Word(name.start), name.bytes, bytes);
+    }
+
+    // Copies a tiling struct to device memory, and hands its Mc2CcTilings to the servers of the next launch.
+    template <class T>
+    GM_ADDR Tiling(const T& tiling) {
+        static_assert(!std::is_pointer<T>::value, "Tiling takes the struct itself, not its address");
+        return (GM_ADDR)hccl_sched_call(abi::kTiling, abi::Word(&tiling), sizeof(T));
+    }
+
+    // The rank's own In window. It starts zeroed and outlives launches.
+    GM_ADDR Window(uint32_t group = 0) const { return (GM_ADDR)hccl_sched_call(abi::kIdentity, abi::kWindow, group); }
+    uint64_t WindowBytes() const { return hccl_sched_call(abi::kIdentity, abi::kWindowBytes); }
+
+    // Runs `kernel` on all cores, and returns when this rank's cores and servers have exited.
+    template <class... Parameters, class... Arguments>
+    void Launch(void (*kernel)(Parameters...), Arguments&&... arguments) {
+        static_assert(sizeof...(Parameters) == sizeof...(Arguments), "Launch needs one argument for each parameter");
+        static_assert(!(std::is_reference<Parameters>::value || ...), "a kernel takes its parameters by value");
+        Start<Parameters...>(kernel, Convert<Parameters>(std::forward<Arguments>(arguments))...);
+    }
+
+    // The host functions of all ranks meet.
+    void Barrier() { hccl_sched_call(abi::kBarrier); }
+
+    void Expect(bool condition, abi::Text message) {
+        if (!condition) hccl_sched_call(abi::kExpect, abi::Word(message.start), message.bytes);
+    }
+
+  private:
+    // Device addresses have no type on the host, so GM_ADDR fits any pointer.
+    template <class Parameter, class Argument>
+    static Parameter Convert(Argument&& argument) {
+        if constexpr (std::is_pointer<Parameter>::value && std::is_pointer<std::decay_t<Argument>>::value) {
+            return (Parameter)argument;
+        } else {
+            return std::forward<Argument>(argument);
+        }
+    }
+
+    // Each core gets a copy of `call`, and the kernel as it was built for that kind of core.
+    template <class... Parameters>
+    void Start(void (*kernel)(Parameters...), Parameters... values) {
+        using Kernel = decltype(kernel);
+        auto call = [=](Kernel built) { built(values...); };
+        void (*enter)(void*, Kernel) = [](void* copy, Kernel built) { (*static_cast<decltype(call)*>(copy))(built); };
+        hccl_sched_call(abi::kLaunch, abi::Word(kernel), abi::Word(enter), abi::Word(&call), sizeof call, blocks_, key_);
+    }
+
+    uint32_t blocks_;
+    uint64_t key_ = 0;
+};
+
+}  // namespace hccl_sched
+
+// Starts the definition of the host function, which runs once on each rank.
+#define HCCL_SCHED_HOST(name)                                   \
+    static void hccl_sched_host_function(::hccl_sched::Rank&);  \
+    extern "C" void hccl_sched_host() {                         \
+        ::hccl_sched::Rank hccl_sched_rank;                     \
+        hccl_sched_host_function(hccl_sched_rank);              \
+    }                                                           \
+    static void hccl_sched_host_function([[maybe_unused]] ::hccl_sched::Rank& name)

@@ -1,0 +1,23 @@
+// Comes before every file of a check. It holds what the vendor's compiler has built in.
+#pragma once
+
+#define __global__ __attribute__((used))
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __local_mem__
+#define __BLOCK_LOCAL__
+#define __forceinline__ inline
+#define GM_ADDR __gm__ uint8_t*
+
+// g++ expands these in place, where no hook sees them. As calls, they reach the runtime.
+#ifndef __clang__
+extern "C" void* hccl_sched_memmove(void* to, const void* from, __SIZE_TYPE__ bytes) noexcept;
+extern "C" void* hccl_sched_memset(void* to, int value, __SIZE_TYPE__ bytes) noexcept;
+#define __builtin_memcpy hccl_sched_memmove
+#define __builtin_memmove hccl_sched_memmove
+#define __builtin_memset hccl_sched_memset
+#endif

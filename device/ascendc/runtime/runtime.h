@@ -1,0 +1,73 @@
+// What the parts of the runtime share. They are built without instrumentation, as one file, once for each compiler.
+#pragma once
+
+#include "hccl_sched/abi.h"
+
+namespace hccl_sched {
+namespace abi {
+
+// The state of whichever host function or core is running. host/cxx/src/abi.rs has the same struct.
+struct Shared {
+    // Basic blocks until the next tick.
+    int64_t fuel;
+    Word stackStart, stackBytes;
+    // Where the latest basic block began, for faults that leave no frames to walk.
+    const void* lastBlock;
+    Word (*serve)(Shared*, Service, const Word* arguments, const void* frame);
+};
+
+// A tick leaves traces on the stack, and the checker knows a polling loop by its stack. So fuel is topped up early at
+// calls that no such loop makes, and seldom runs out inside one.
+constexpr int64_t kFullFuel = 1 << 20;
+constexpr int64_t kEarlyTick = kFullFuel - (1 << 16);
+
+}  // namespace abi
+}  // namespace hccl_sched
+
+// Set by the loader before any code of the image runs.
+extern "C" {
+__attribute__((visibility("default"))) hccl_sched::abi::Shared* hccl_sched_shared;
+}
+
+// The helpers are inlined so that the frame they pass is the one that the user's code called.
+#define HCCL_SCHED_INLINE static inline __attribute__((always_inline))
+
+namespace hccl_sched {
+namespace abi {
+
+constexpr size_t kArguments = 12;
+
+__attribute__((noinline)) static void Tick(const void* frame) {
+    const Word arguments[kArguments] = {Word(kFullFuel - hccl_sched_shared->fuel)};
+    hccl_sched_shared->fuel = kFullFuel;
+    hccl_sched_shared->serve(hccl_sched_shared, kTick, arguments, frame);
+}
+
+template <class... Values>
+HCCL_SCHED_INLINE Word Send(Service service, Values... values) {
+    if (service >= kStore && hccl_sched_shared->fuel < kEarlyTick) Tick(__builtin_frame_address(0));
+    const Word arguments[kArguments] = {Word(values)...};
+    return hccl_sched_shared->serve(hccl_sched_shared, service, arguments, __builtin_frame_address(0));
+}
+
+HCCL_SCHED_INLINE bool OnStack(const volatile void* address) {
+    return Word(address) - hccl_sched_shared->stackStart < hccl_sched_shared->stackBytes;
+}
+
+// Each comes before the access that it announces.
+HCCL_SCHED_INLINE void Load(const volatile void* address, size_t bytes, Access access = kBulk, size_t alignment = 1) {
+    if (!OnStack(address) && bytes != 0) Send(kLoad, address, bytes, access, alignment);
+}
+
+HCCL_SCHED_INLINE void Store(const volatile void* address, size_t bytes, size_t alignment = 1) {
+    if (!OnStack(address) && bytes != 0) Send(kStore, address, bytes, alignment);
+}
+
+// `what` continues a sentence that starts with the core's name.
+[[noreturn]] HCCL_SCHED_INLINE void Fail(const char* what) {
+    Send(kFail, what);
+    __builtin_trap();
+}
+
+}  // namespace abi
+}  // namespace hccl_sched

@@ -1,0 +1,145 @@
+//! Runs g++ or clang++.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use regex_lite::Regex;
+
+use super::cache::{Cache, Key};
+use crate::Error;
+
+/// Unoptimised, because an optimiser hoists a plain load out of a polling loop. Warnings are off and access control
+/// too: the vendor's own examples need that.
+const USER: &str = "-std=gnu++17 -O0 -g -gz=none -w -fPIC -fvisibility=hidden -fno-builtin -fno-access-control -fsigned-char \
+    -ffp-contract=off -fno-omit-frame-pointer -fstack-clash-protection -fno-stack-protector -U_FORTIFY_SOURCE \
+    -fsanitize=thread,integer-divide-by-zero -fsanitize-coverage=trace-pc";
+/// g++ instruments no struct that is passed or returned by value, unless it has to call the copy constructor.
+const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=8 -fno-gnu-unique -fno-elide-constructors \
+    --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0";
+const CLANG: &str = "-Wno-everything -ferror-limit=8 -gdwarf-4 -fstandalone-debug -fno-strict-return \
+    -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 \
+    -mllvm -tsan-instrument-read-before-write";
+const RUNTIME: &str = "-std=gnu++17 -O2 -fPIC -fvisibility=hidden -fno-builtin -fno-omit-frame-pointer \
+    -fno-stack-protector -U_FORTIFY_SOURCE";
+/// Signed return addresses would spoil the frame walk.
+const MACHINE: &str = if cfg!(target_arch = "aarch64") { "-mbranch-protection=none" } else { "" };
+const LINK: &str = "-shared -Wl,-z,defs,-z,now,-z,noexecstack,-Bsymbolic";
+
+pub(super) struct Compiler {
+    command: Vec<OsString>,
+    /// Its predefined macros, which name its kind, version and target.
+    macros: String,
+}
+
+impl Compiler {
+    /// The command may have arguments, as in `ccache g++`.
+    pub(super) fn find(chosen: Option<OsString>) -> Result<Self, Error> {
+        let given = chosen.or_else(|| env::var_os("CXX")).filter(|given| !given.to_string_lossy().trim().is_empty());
+        let given = given.unwrap_or_else(|| "c++".into());
+        let command = match given.to_str().filter(|text| !Path::new(text).is_file()) {
+            Some(text) => text.split_whitespace().map(OsString::from).collect(),
+            None => vec![given],
+        };
+        let mut compiler = Self { command, macros: String::new() };
+        compiler.macros = compiler.answer("-dM -E -x c++ /dev/null")?;
+        if !compiler.macros.contains("__GNUC__") {
+            return Err(compiler.missing(io::Error::other("it answers as neither GCC nor clang does")));
+        }
+        Ok(compiler)
+    }
+
+    pub(super) fn answer(&self, question: &str) -> Result<String, Error> {
+        let output = self.with(&[question]).output().map_err(|cause| self.missing(cause))?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    fn missing(&self, cause: io::Error) -> Error {
+        Error::NoCompiler { compiler: self.command.join(OsStr::new(" ")).to_string_lossy().into_owned(), cause }
+    }
+
+    fn is_clang(&self) -> bool {
+        self.macros.contains("__clang__")
+    }
+
+    /// All that compiled code depends on, apart from its source.
+    pub(super) fn key(&self, cache: &Cache) -> Key {
+        let key = self.command.iter().fold(Key::default(), |key, word| key.and(word.as_encoded_bytes()));
+        let key = [&self.macros, USER, GCC, CLANG, RUNTIME, MACHINE, LINK].iter().fold(key, Key::and);
+        key.and(cache.headers.as_os_str().as_encoded_bytes())
+    }
+
+    fn start(&self) -> Command {
+        let mut command = Command::new(&self.command[0]);
+        // The messages are searched for undeclared names, so they must be the English ones.
+        command.args(&self.command[1..]).env("LC_ALL", "C").stdin(Stdio::null());
+        command
+    }
+
+    fn with(&self, flags: &[&str]) -> Command {
+        let mut command = self.start();
+        command.args(flags.iter().flat_map(|flags| flags.split_whitespace()));
+        command
+    }
+
+    fn for_user_code(&self) -> Command {
+        self.with(&[USER, MACHINE, if self.is_clang() { CLANG } else { GCC }])
+    }
+
+    fn run(&self, command: &mut Command) -> Result<Vec<u8>, Error> {
+        let output = command.output().map_err(|cause| self.missing(cause))?;
+        match String::from_utf8_lossy(&output.stderr).trim_end() {
+            _ if output.status.success() => Ok(output.stdout),
+            "" => Err(Error::Compile(format!("the compiler ended with {}", output.status))),
+            printed => Err(Error::Compile(printed.to_owned())),
+        }
+    }
+
+    pub(super) fn preprocess(&self, options: &[OsString], file: &OsStr) -> Result<Vec<u8>, Error> {
+        let mut command = self.for_user_code();
+        if !self.is_clang() {
+            // Lets U+00A0 through, which g++ would reject as part of a name.
+            command.arg("-fno-extended-identifiers");
+        }
+        self.run(command.args(options).args(["-E", "-x", "c++"]).arg(file))
+    }
+
+    pub(super) fn compile(&self, cache: &Cache, preprocessed: &[u8]) -> Result<Vec<u8>, Error> {
+        self.produce(cache, self.for_user_code().args(["-c", "-pipe"]), "ii", &[preprocessed])
+    }
+
+    pub(super) fn compile_runtime(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
+        let mut command = self.with(&[RUNTIME, MACHINE, "-c -pipe -I"]);
+        command.arg(cache.headers.join("include")).arg(cache.headers.join("runtime/runtime.cpp"));
+        self.produce(cache, &mut command, "", &[] as &[&[u8]])
+    }
+
+    pub(super) fn link(&self, cache: &Cache, objects: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
+        let wrapper = Regex::new(r"__wrap_(\w\w+)").expect("the pattern is valid");
+        let wrappers =
+            hccl_sched_ascendc::files().flat_map(|(_, text)| text.lines().filter(|line| line.contains("__wrap_")));
+        let wraps =
+            wrappers.flat_map(|line| wrapper.captures_iter(line)).map(|name| format!("-Wl,--wrap={}", &name[1]));
+        self.produce(cache, self.with(&[LINK]).args(wraps), "o", objects)
+    }
+
+    /// Runs `command` on files with these contents, and returns its output file.
+    fn produce(
+        &self,
+        cache: &Cache,
+        command: &mut Command,
+        extension: &str,
+        inputs: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<u8>, Error> {
+        let scratch = cache.scratch()?;
+        for (number, input) in inputs.iter().enumerate() {
+            let path = scratch.path().join(format!("{number}.{extension}"));
+            fs::write(&path, input).map_err(Error::cache(&path))?;
+            command.arg(path);
+        }
+        let output = scratch.path().join("output");
+        self.run(command.arg("-o").arg(&output).env("TMPDIR", scratch.path()))?;
+        fs::read(&output).map_err(Error::cache(&output))
+    }
+}

@@ -1,0 +1,58 @@
+//! From places in the code to the user's source lines. Nothing is parsed until a report needs one.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use gimli::{EndianRcSlice, LittleEndian};
+use hccl_sched_sim::Location;
+use object::{Object, ObjectSection};
+use rustc_hash::FxHashSet;
+
+use super::Image;
+
+pub(super) type Lines = addr2line::Context<EndianRcSlice<LittleEndian>>;
+
+/// Which files are the user's, and how to spell them.
+pub(crate) struct Sources {
+    pub(crate) ours: PathBuf,
+    pub(crate) system: FxHashSet<PathBuf>,
+    /// Where the compiler ran.
+    pub(crate) folder: PathBuf,
+    /// Whether the user gave paths relative to that.
+    pub(crate) relative: bool,
+}
+
+impl Sources {
+    fn users_name(&self, file: &str) -> Option<PathBuf> {
+        let path = self.folder.join(file);
+        let name = path.strip_prefix(&self.folder).ok().filter(|_| self.relative).unwrap_or(&path);
+        let plain = name.components().filter(|part| part.as_os_str() != Path::new("."));
+        (!path.starts_with(&self.ours) && !self.system.contains(&path)).then(|| plain.collect())
+    }
+}
+
+impl Image {
+    /// The user's frames at an offset from the base, innermost first. There are several where code was inlined.
+    pub(crate) fn locate(&self, offset: u64, sources: &Sources) -> Vec<Location> {
+        let lines = self.lines.get_or_init(|| parse(&self.bytes));
+        let mut found = Vec::new();
+        if let Some(mut frames) = lines.as_ref().and_then(|lines| lines.find_frames(offset).skip_all_loads().ok()) {
+            while let Ok(Some(frame)) = frames.next() {
+                // Columns are those of the preprocessed text, so they are left out.
+                found.extend(
+                    frame.location.and_then(|at| Some(Location::new(sources.users_name(at.file?)?, at.line?, 0))),
+                );
+            }
+        }
+        found
+    }
+}
+
+fn parse(bytes: &[u8]) -> Option<Lines> {
+    let file = object::File::parse(bytes).ok()?;
+    let section = |id: gimli::SectionId| {
+        let data = file.section_by_name(id.name()).map(|section| section.data()).transpose()?;
+        Ok::<_, object::Error>(EndianRcSlice::new(Rc::from(data.unwrap_or_default()), LittleEndian))
+    };
+    Lines::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()
+}

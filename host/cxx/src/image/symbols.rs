@@ -1,0 +1,55 @@
+//! The functions and variables of an image, local ones included.
+
+use std::ops::Range;
+
+use object::{Object, ObjectSymbol};
+
+pub(crate) struct Symbol {
+    pub(crate) name: String,
+    /// Offsets from the image's base.
+    pub(crate) range: Range<u64>,
+}
+
+impl Symbol {
+    /// The name as the source spells it.
+    pub(crate) fn readable(&self) -> String {
+        let demangled = cpp_demangle::Symbol::new(&self.name).ok().filter(|_| self.name.starts_with("_Z"));
+        demangled.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| self.name.clone())
+    }
+}
+
+pub(crate) struct Symbols {
+    /// By ascending offset, which for namesakes is the order of their files.
+    defined: Vec<Symbol>,
+    imported: Vec<String>,
+}
+
+impl Symbols {
+    pub(super) fn new(file: &object::File) -> Self {
+        let (mut defined, mut imported) = (Vec::new(), Vec::new());
+        for symbol in file.symbols() {
+            let name = symbol.name().unwrap_or_default().to_owned();
+            if symbol.is_undefined() {
+                imported.push(name);
+            } else if symbol.size() > 0 && symbol.kind() != object::SymbolKind::Tls {
+                defined.push(Symbol { name, range: symbol.address()..symbol.address() + symbol.size() });
+            }
+        }
+        defined.sort_by_key(|symbol| symbol.range.start);
+        Self { defined, imported }
+    }
+
+    pub(crate) fn at(&self, offset: u64) -> Option<&Symbol> {
+        let after = self.defined.partition_point(|symbol| symbol.range.start <= offset);
+        self.defined[..after].last().filter(|symbol| symbol.range.contains(&offset))
+    }
+
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Symbol> {
+        self.defined.iter().filter(move |symbol| symbol.name == name)
+    }
+
+    /// Whether the name of an import starts with one of `prefixes`.
+    pub(super) fn imports(&self, prefixes: &[&str]) -> bool {
+        self.imported.iter().any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+    }
+}

@@ -1,0 +1,249 @@
+//! A running host function or core, and all that crosses between it, its C++ and the engine.
+//!
+//! The unsafe code here trusts pointers that the C++ passes, as a C library would. It runs on the coroutine, where
+//! a bad one faults and becomes a `kernel-crash`.
+
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell, RefMut, UnsafeCell};
+use std::ffi::CStr;
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+
+use hccl_sched_core::{CoreId, Rule, Severity};
+use hccl_sched_sim::guest::{self, Identity, Request, Site};
+
+use super::{Compiled, serve};
+use crate::Error;
+use crate::abi::{Arguments, FULL_FUEL, Shared};
+use crate::fault::{Fault, Judged, intact, refused};
+use crate::image::{Image, SHARED_POINTER};
+use crate::local::Core;
+
+/// A coroutine's guard page is at most this large.
+const GUARD_BYTES: usize = 64 << 10;
+
+/// The connection to the runtime in each image.
+pub(super) struct Link {
+    shared: Box<UnsafeCell<Shared>>,
+    /// The address of each image's pointer to `shared`.
+    pointers: Vec<u64>,
+    run: u64,
+}
+
+impl Link {
+    pub(super) fn new(images: &[Image]) -> Result<Self, Error> {
+        let find = |image: &Image, name| image.address_of(name).ok_or_else(|| Error::load(format!("it lacks {name}")));
+        let shared =
+            Shared { fuel: FULL_FUEL, stack_start: 0, stack_bytes: 0, last_block: 0, serve: enter, actor: ptr::null() };
+        let pointers = images.iter().map(|image| find(image, SHARED_POINTER)).collect::<Result<_, _>>()?;
+        let link = Self { shared: Box::new(shared.into()), pointers, run: find(&images[0], "hccl_sched_run")? };
+        link.connect();
+        Ok(link)
+    }
+
+    /// Needed again after the images' globals are restored.
+    pub(super) fn connect(&self) {
+        // SAFETY: each is a pointer variable of a loaded image.
+        self.pointers.iter().for_each(|&pointer| unsafe { *(pointer as *mut *mut Shared) = self.shared.get() });
+    }
+
+    pub(super) fn refuel(&self) {
+        // SAFETY: `Shared` is only ever accessed through raw pointers, by one thread.
+        unsafe { (*self.shared.get()).fuel = FULL_FUEL };
+    }
+
+    pub(super) fn last_block(&self) -> u64 {
+        // SAFETY: as in `refuel`.
+        unsafe { (*self.shared.get()).last_block }
+    }
+}
+
+/// Lives on its coroutine's stack, so it is part of the state by which the engine knows a polling loop.
+pub(super) struct Actor<'a> {
+    pub(super) program: &'a Compiled,
+    pub(super) me: &'a Identity,
+    pub(super) contexts: Cell<[u64; 2]>,
+    /// Counts stores to globals and the heap, so that a loop that makes any never seems to repeat.
+    pub(super) outside_stores: Cell<u64>,
+    /// Stands for the content of `core`.
+    digest: Cell<u64>,
+    core: Cell<Option<NonNull<RefCell<Core>>>>,
+}
+
+impl<'a> Actor<'a> {
+    pub(super) fn run(program: &'a Compiled, me: &'a Identity, body: fn(Caller) -> Judged<()>) {
+        let (contexts, outside_stores, digest, core) = (me.contexts.into(), 0.into(), 0.into(), None.into());
+        let actor = Self { program, me, contexts, outside_stores, digest, core };
+        actor.take_turn();
+        let caller = Caller { actor: &actor, frame: 0 };
+        body(caller).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
+        if let Some(id) = actor.core.take().and(me.core) {
+            program.cores.borrow_mut().remove(&(me.rank, id));
+        }
+    }
+
+    #[inline]
+    fn take_turn(&self) {
+        let shared = self.program.link.shared.get();
+        // SAFETY: as in `Link::refuel`.
+        unsafe {
+            ((*shared).stack_start, (*shared).stack_bytes) = (self.me.stack.start, self.me.stack.len());
+            (*shared).actor = ptr::from_ref(self).cast();
+        }
+    }
+}
+
+/// What the runtime calls. `frame` is that of the runtime's function that the user's code called.
+unsafe extern "C" fn enter(shared: *mut Shared, service: u32, arguments: *const Arguments, frame: usize) -> u64 {
+    // SAFETY: C++ runs only inside `Actor::run`, and each actor names itself in `shared` whenever it is resumed.
+    let (caller, arguments) = unsafe { (Caller { actor: &*(*shared).actor.cast(), frame }, &*arguments) };
+    // The model's own code must not be the one that hits the guard page: it may hold the allocator's lock.
+    let answer = match frame.wrapping_sub(caller.actor.me.stack.start) {
+        ..=0x2_0000 => serve::stack_overflow(caller),
+        _ => serve::serve(caller, service, arguments),
+    };
+    answer.unwrap_or_else(|fault| caller.stop(&caller.site(), &fault))
+}
+
+/// The return addresses in a chain of frames, as far as it stays on `stack`.
+pub(super) fn return_addresses(mut frame: usize, stack: &Range<usize>) -> impl Iterator<Item = u64> + Clone + use<> {
+    let mut readable = stack.start + GUARD_BYTES..stack.end - 15;
+    std::iter::from_fn(move || {
+        (readable.contains(&frame) && frame.is_multiple_of(8)).then(|| {
+            // SAFETY: both words lie in the mapped part of the stack.
+            let [outer, address] = unsafe { *(frame as *const [usize; 2]) };
+            (readable.start, frame) = (frame + 1, outer);
+            address as u64
+        })
+    })
+}
+
+/// An actor in the middle of one call from its C++.
+#[derive(Clone, Copy)]
+pub(super) struct Caller<'a> {
+    pub(super) actor: &'a Actor<'a>,
+    frame: usize,
+}
+
+impl<'a> Caller<'a> {
+    pub(super) fn program(self) -> &'a Compiled {
+        self.actor.program
+    }
+
+    pub(super) fn me(self) -> &'a Identity {
+        self.actor.me
+    }
+
+    pub(super) fn subject(self) -> &'static str {
+        if self.me().core.is_some() { "the kernel" } else { "the host function" }
+    }
+
+    #[inline]
+    pub(super) fn site(self) -> Site {
+        let program = self.program();
+        program.site_of(
+            return_addresses(self.frame, &self.me().stack).map(|address| program.place(address.wrapping_sub(1))),
+        )
+    }
+
+    #[inline]
+    pub(super) fn ask(self, request: Request) -> u64 {
+        self.ask_at(&self.site(), request)
+    }
+
+    #[inline]
+    pub(super) fn ask_at(self, site: &Site, request: Request) -> u64 {
+        // SAFETY: actors exist only on the checker's coroutines. Pointers to local memory are checked by `local`.
+        let answer = unsafe { guest::request(site, request) };
+        self.actor.take_turn();
+        answer
+    }
+
+    /// For a request that may be part of a polling loop.
+    #[inline]
+    pub(super) fn observe(self, request: Request) -> u64 {
+        if let Some(mut core) = self.core_in_use() {
+            self.actor.digest.set(core.digest());
+        }
+        self.ask(request)
+    }
+
+    /// Reports a finding after which the code can go on.
+    pub(super) fn report(self, rule: Rule, message: &str) {
+        self.ask(Request::Finding { rule, severity: rule.severity(), message });
+    }
+
+    #[cold]
+    pub(super) fn stop(self, site: &Site, Fault { rule, message }: &Fault) -> ! {
+        if let Some(rule) = *rule {
+            self.ask_at(site, Request::Finding { rule, severity: Severity::Error, message });
+        }
+        loop {
+            self.ask_at(site, Request::Refuse(message));
+        }
+    }
+
+    pub(super) fn core_id(self) -> Judged<CoreId> {
+        self.me()
+            .core
+            .map_or_else(|| refused!("only a kernel can make this call, not host code or a global's constructor"), Ok)
+    }
+
+    /// The core's local memory and the like, if it has used any.
+    pub(super) fn core_in_use(self) -> Option<RefMut<'a, Core>> {
+        // SAFETY: its box stays in the map until this actor ends, or until `reset`, which comes after it is abandoned.
+        self.actor.core.get().map(|core| unsafe { core.as_ref() }.borrow_mut())
+    }
+
+    pub(super) fn core(self) -> Judged<RefMut<'a, Core>> {
+        if let Some(core) = self.core_in_use() {
+            return Ok(core);
+        }
+        let id = self.core_id()?;
+        let boxed = Box::new(RefCell::new(Core::new(self.program().platform, id.kind)?));
+        let mut cores = self.program().cores.borrow_mut();
+        self.actor.core.set(Some(NonNull::from(&**cores.entry((self.me().rank, id)).insert_entry(boxed).get())));
+        intact(self.core_in_use())
+    }
+
+    /// Calls the C++ `function(data, extra)`. If `bytes` is not 0, it gets a copy of `data` on this stack.
+    pub(super) fn call(self, function: u64, data: u64, bytes: usize, extra: u64) {
+        // SAFETY: this is the signature of `hccl_sched_run`. What the user's code then does is at the user's risk.
+        unsafe {
+            std::mem::transmute::<u64, extern "C" fn(u64, u64, usize, u64)>(self.program().link.run)(
+                function, data, bytes, extra,
+            )
+        }
+    }
+
+    pub(super) fn read<T: Copy>(self, address: u64) -> T {
+        // SAFETY: see the module's comment. Every `T` used is plain data.
+        unsafe { (address as *const T).read_unaligned() }
+    }
+
+    pub(super) fn write<T: Copy>(self, address: u64, value: T) {
+        // SAFETY: see the module's comment.
+        unsafe { (address as *mut T).write_unaligned(value) }
+    }
+
+    pub(super) fn copy(self, to: u64, from: u64, bytes: u64) {
+        // SAFETY: see the module's comment.
+        unsafe { ptr::copy(from as *const u8, to as *mut u8, bytes as usize) }
+    }
+
+    pub(super) fn bytes(self, address: u64, count: u64) -> &'a [u8] {
+        // SAFETY: see the module's comment.
+        if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, count as usize) } }
+    }
+
+    pub(super) fn text(self, address: u64, bytes: u64) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.bytes(address, bytes))
+    }
+
+    pub(super) fn c_text(self, address: u64) -> Cow<'a, str> {
+        // SAFETY: see the module's comment.
+        unsafe { CStr::from_ptr(address as *const _) }.to_string_lossy()
+    }
+}

@@ -1,0 +1,139 @@
+//! Sends each call from the C++ to the code that serves it.
+
+use hccl_sched_core::{DataType, KernelType, ReduceOp, Rule};
+use hccl_sched_sim::guest::Request;
+
+use super::actor::Caller;
+use super::{access, hccl, host, tensors};
+use crate::abi::{Access, Arguments, Identity, Service};
+use crate::fault::{Fault, Judged, broken, intact, refused};
+
+/// The calls that loops make most. The rest have a function of their own, which keeps this frame small.
+#[inline]
+pub(super) fn serve(caller: Caller, service: u32, arguments: &Arguments) -> Judged<u64> {
+    let &[a, b, c, d, ..] = arguments;
+    match intact(Service::from_raw(service.into()))? {
+        Service::Load => access::load(caller, a, b, intact(Access::from_raw(c))?, d).map(|()| 0),
+        Service::Store => access::store(caller, a, b, c).map(|()| 0),
+        Service::Hccl => hccl::call(caller, arguments),
+        Service::Identity => identity(caller, intact(Identity::from_raw(a))?, b),
+        service => serve_rest(caller, service, arguments),
+    }
+}
+
+#[inline(never)]
+fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged<u64> {
+    let (&[a, b, c, ..], program) = (arguments, caller.program());
+    let on_core = |request| caller.core_id().map(|_| caller.ask(request));
+    match service {
+        Service::Fetch | Service::Move => access::transfer(caller, a, b, c).map(u64::from),
+        Service::Update => access::update(caller, a, b).map(|()| 0),
+        Service::GetValue => tensors::get_value(caller, arguments).map(|()| 0),
+        Service::SetValue => tensors::set_value(caller, arguments).map(|()| 0),
+        Service::Copy => tensors::copy(caller, caller.read(a)).map(|()| 0),
+        Service::Vector => tensors::vector(caller, arguments),
+        Service::Pipe => tensors::pipe(caller, arguments),
+        Service::Event => tensors::event(caller, arguments),
+        Service::SetAtomic => {
+            let atomic = &mut caller.core()?.registers.atomic;
+            // All ones changes only the type.
+            let op =
+                if a == u64::MAX { atomic.map(|(_, op)| op) } else { ReduceOp::from_raw((a as u32).wrapping_sub(1)) };
+            *atomic = DataType::from_raw(b as u32).zip(op);
+            if op.is_some() && atomic.is_none() {
+                refused!("the model has no atomic copies of this type")
+            } else {
+                Ok(0)
+            }
+        }
+        Service::Cycle => caller.core_id().map(|_| caller.observe(Request::Cycle)),
+        Service::Flush if b == 0 && !program.is_device(a) => Ok(0),
+        Service::Flush => on_core(Request::Flush((b == 0).then_some(a))),
+        Service::SyncAll => on_core(Request::SyncAll { aiv_only: a != 0 }),
+        Service::SoftSyncAll => on_core(Request::SoftSyncAll { workspace: a, cores: b as u32 }),
+        Service::SetFlag => on_core(Request::SetFlag { mode: a as u8, id: b as u16 }),
+        Service::WaitFlag => on_core(Request::WaitFlag { mode: a as u8, id: b as u16 }),
+        Service::NewClient => hccl::new_client(caller, arguments),
+        Service::SetContext => {
+            let mut contexts = caller.actor.contexts.get();
+            *group(&mut contexts, a)? = b;
+            caller.actor.contexts.set(contexts);
+            Ok(0)
+        }
+        Service::KernelType => {
+            caller.core_id()?;
+            let applies = b == 0 || c == caller.me().tiling_key;
+            host::confirm_type(caller, KernelType::from_raw(a as u32).filter(|_| applies)).map(|()| 0)
+        }
+        Service::TilingConfig => host::configure(caller, arguments),
+        Service::Alloc | Service::Tiling | Service::Launch | Service::Barrier => {
+            host::serve(caller, service, arguments)
+        }
+        Service::Expect => {
+            caller.report(Rule::ExpectationFailed, &caller.text(a, b));
+            Ok(0)
+        }
+        Service::Print => Ok(caller.ask(Request::Print(&caller.text(a, b)))),
+        Service::Refuse => refused!("{}", caller.c_text(a)),
+        Service::Fail => {
+            let fault =
+                Fault { rule: Some(Rule::KernelCrash), message: format!("{} {}", caller.subject(), caller.c_text(a)) };
+            // An exception brings its own return addresses, because it passes through frames that keep no chain.
+            let thrown = (0..c).filter_map(|index| program.place(caller.read::<u64>(b + 8 * index).wrapping_sub(1)));
+            caller.stop(&if c == 0 { caller.site() } else { program.site_of(thrown.map(Some)) }, &fault)
+        }
+        Service::Heap => {
+            if caller.me().core.is_some() {
+                caller.core()?.heap.insert(a, b);
+            }
+            Ok(a)
+        }
+        Service::StaticInit if caller.me().core.is_some() => {
+            refused!(
+                "a kernel initialises a static variable at run time, so all cores would share the first one's value"
+            )
+        }
+        Service::StaticInit => {
+            program.initialising.set(program.initialising.get().saturating_add_signed(if a == 0 { -1 } else { 1 }));
+            Ok(0)
+        }
+        Service::AtExit => {
+            program.destructors.borrow_mut().push((a, b));
+            Ok(0)
+        }
+        Service::Tick if program.initialising.get() > 0 => Ok(0),
+        Service::Tick => Ok(caller.ask(Request::Tick { blocks: a as u32 })),
+        Service::Load | Service::Store | Service::Hccl | Service::Identity => intact(None),
+    }
+}
+
+#[cold]
+pub(super) fn stack_overflow(caller: Caller) -> Judged<u64> {
+    broken!(KernelCrash, "{} overflows its stack of {} MiB", caller.subject(), caller.me().stack.len() >> 20)
+}
+
+fn group(of_each: &mut [u64; 2], index: u64) -> Judged<&mut u64> {
+    match of_each.get_mut(index as usize) {
+        Some(value) => Ok(value),
+        None => broken!(BadInit, "there is no communicator {index}: a launch has 0 and 1"),
+    }
+}
+
+fn identity(caller: Caller, what: Identity, index: u64) -> Judged<u64> {
+    let me = caller.me();
+    Ok(match what {
+        Identity::Rank => host::outside_initialiser(caller).map(|()| me.rank.into())?,
+        Identity::Ranks => me.ranks.into(),
+        Identity::Blocks => me.blocks.into(),
+        Identity::BlockIndex => caller.core_id()?.index.into(),
+        Identity::SubBlockIndex => me.kernel_type.sub_block(caller.core_id()?).into(),
+        Identity::SubBlocks => me.kernel_type.sub_blocks(caller.core_id()?.kind).into(),
+        Identity::TilingKey => me.tiling_key,
+        Identity::Context => *group(&mut caller.actor.contexts.get(), index)?,
+        Identity::Window => {
+            host::outside_initialiser(caller).and_then(|()| group(&mut { me.windows }, index).copied())?
+        }
+        Identity::WindowBytes => me.window_bytes,
+        Identity::LocalBytes => me.platform.local_bytes().into(),
+    })
+}

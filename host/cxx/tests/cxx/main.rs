@@ -1,0 +1,4 @@
+//! Compiles and checks small C++ programs, with g++ and with clang where they are installed.
+
+mod building;
+mod support;
