@@ -16,6 +16,7 @@ mod client;
 mod cores;
 mod memory;
 mod platform;
+pub mod postmortem;
 pub mod quant;
 mod rule;
 mod server;

@@ -4,9 +4,16 @@
 //! the process exits with 2.
 
 mod cann;
+mod check;
 mod completions;
+mod explain;
+mod inspect;
+mod new;
 mod operator;
 mod output;
+mod report;
+mod source;
+mod timeline;
 
 use std::process::ExitCode;
 
@@ -14,7 +21,17 @@ use clap::{Parser, Subcommand};
 
 /// Finds hangs and races in Ascend C kernels that use HCCL, without an NPU.
 #[derive(Parser)]
-#[command(name = "hccl-sched", version, max_term_width = 100)]
+#[command(
+    name = "hccl-sched",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  hccl-sched new my_kernel.cpp
+  hccl-sched check my_kernel_check.cpp --ranks 8
+  hccl-sched explain early-finalize
+  hccl-sched help check"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -22,6 +39,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(Box<check::Args>),
+    New(new::Args),
+    Explain(explain::Args),
+    Inspect(inspect::Args),
     QuantMatmulAllReduce(operator::run::Args),
     Plan(operator::plan::Args),
     Flags(cann::flags::Args),
@@ -32,6 +53,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Check(args) => check::run(*args),
+        Command::New(args) => new::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::QuantMatmulAllReduce(args) => operator::run::run(args),
         Command::Plan(args) => operator::plan::run(args),
         Command::Flags(args) => cann::flags::run(args),

@@ -1,13 +1,15 @@
 //! Where the commands' results go: the standard streams, files that appear whole or not at all, and progress.
 //!
 //! Use these in place of `println!`, which panics on a closed pipe and ignores `NO_COLOR`.
-#![allow(dead_code)]
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,12 +17,36 @@ use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(crate) const RED: Style = AnsiColor::BrightRed.on_default().bold();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const GREEN: Style = AnsiColor::BrightGreen.on_default().bold();
+pub(crate) const BOLD: Style = Style::new().bold();
+
+/// The forms of a report that has no findings to give a CI system.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+/// The real standard output, once [`reserve_stdout`] has set it aside.
+static RESERVED: OnceLock<File> = OnceLock::new();
+
+/// Keeps standard output for [`print`] alone. Whatever else writes to it, a kernel above all, reaches standard error.
+pub(crate) fn reserve_stdout() -> io::Result<()> {
+    if RESERVED.set(io::stdout().as_fd().try_clone_to_owned()?.into()).is_ok() {
+        rustix::stdio::dup2_stdout(io::stderr())?;
+    }
+    Ok(())
+}
 
 /// Writes to standard output, adding no newline. Colours reach only a terminal that wants them.
 ///
 /// A reader that has gone is no error, so that `hccl-sched check ... | head` keeps the verdict's exit code.
 pub(crate) fn print(text: impl Display) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
+    let file =
+        RESERVED.get().map_or_else(|| io::stdout().as_fd().try_clone_to_owned().map(File::from), File::try_clone);
+    let mut stdout = anstream::AutoStream::auto(file.context("cannot write to standard output")?);
     match stdout.write_all(text.to_string().as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
@@ -81,4 +107,10 @@ pub(crate) fn progress(message: &'static str, length: Option<u64>) -> ProgressBa
         bar.enable_steady_tick(Duration::from_millis(120));
     }
     bar
+}
+
+/// `words` as a line to paste into a POSIX shell.
+pub(crate) fn shell_command(words: &[impl AsRef<OsStr>]) -> String {
+    let words: Vec<_> = words.iter().map(|word| word.as_ref().to_string_lossy()).collect();
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(|word| &**word)).unwrap_or_default()
 }

@@ -10,7 +10,8 @@ use serde_json::json;
 
 use super::run::SumArg;
 use super::{counted, describe_tiles};
-use crate::output;
+use crate::output::{self, Format};
+use crate::timeline::{self, Timeline};
 
 /// Find the tiles for aclnnQuantMatmulAllReduceV3, and predict its time
 #[derive(clap::Args)]
@@ -53,6 +54,8 @@ pub(crate) struct Args {
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    timeline: timeline::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -63,13 +66,6 @@ enum ChipArg {
     Cores24,
     #[value(name = "910b4")]
     SmallCache,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Human,
-    Json,
 }
 
 /// A schedule with its predicted time.
@@ -132,6 +128,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         Format::Human => human(&prediction, &choice),
         Format::Json => format!("{:#}\n", as_json(&prediction, &choice)),
     })?;
+    let title = format!("aclnnQuantMatmulAllReduceV3, m = {}, k = {}, n = {}", args.m, args.k, args.n);
+    args.timeline.write(|| Timeline::of_plan(title, &prediction.model, &prediction.schedule))?;
     Ok(ExitCode::SUCCESS)
 }
 

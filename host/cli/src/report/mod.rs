@@ -1,0 +1,188 @@
+//! The result of a check as plain data, and the formats that show it.
+//!
+//! [`Outcome`] is the JSON report. A sweep reads it back from its processes, so every other format is made from it.
+
+mod human;
+mod junit;
+mod sarif;
+
+use std::fmt;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::check::Configuration;
+use crate::source::Place;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// Diagnostics with source lines
+    Human,
+    /// One object
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, with a test for each configuration
+    Junit,
+}
+
+/// In the order of a sweep's table; the first that occurs is the sweep's own verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Fail,
+    /// In a sweep: the configuration could not be checked, as after a compile error.
+    Error,
+    Inconclusive,
+    Pass,
+    /// In a sweep: the platform has no such size.
+    Skipped,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl From<Verdict> for ExitCode {
+    fn from(verdict: Verdict) -> Self {
+        Self::from(match verdict {
+            Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            Verdict::Error | Verdict::Skipped => 2,
+            Verdict::Inconclusive => 3,
+        })
+    }
+}
+
+/// The result for one configuration.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub(crate) verdict: Verdict,
+    pub(crate) executions: u64,
+    pub(crate) seconds: Seconds,
+    /// Errors first.
+    pub(crate) findings: Vec<Finding>,
+    /// What stood in the way of `pass` or `fail`.
+    pub(crate) reasons: Vec<String>,
+    pub(crate) configuration: Configuration,
+    /// The rules that `--allow` left out of the verdict.
+    pub(crate) allowed: Vec<String>,
+    pub(crate) replay: Option<SavedReplay>,
+    /// Only the schedule of a replay file was run.
+    pub(crate) replayed: bool,
+}
+
+impl Outcome {
+    /// The outcome of a configuration that was not checked.
+    pub(crate) fn unchecked(configuration: Configuration, verdict: Verdict, reason: String) -> Self {
+        Self {
+            verdict,
+            executions: 0,
+            seconds: Seconds::default(),
+            findings: Vec::new(),
+            reasons: vec![reason],
+            configuration,
+            allowed: Vec::new(),
+            replay: None,
+            replayed: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Seconds {
+    pub(crate) compile: f64,
+    pub(crate) check: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedReplay {
+    pub(crate) file: String,
+    /// Quoted for a POSIX shell.
+    pub(crate) command: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub(crate) rule: String,
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) rank: u32,
+    pub(crate) core: String,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+    /// All the cores and ranks with the same cause.
+    pub(crate) extent: String,
+    /// The primary one first.
+    pub(crate) labels: Vec<Label>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) on_device: String,
+    pub(crate) fix: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub(crate) text: String,
+    /// The line itself, then its callers.
+    pub(crate) frames: Vec<Place>,
+}
+
+/// Everything that one `check` command found.
+pub(crate) struct Results {
+    /// The files that were checked.
+    pub(crate) subject: String,
+    /// Never empty. Several are a sweep, sorted by verdict and then by size.
+    pub(crate) outcomes: Vec<Outcome>,
+}
+
+impl Results {
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.outcomes[0].verdict
+    }
+
+    fn seconds(&self) -> Seconds {
+        let sum = |part: fn(&Seconds) -> f64| self.outcomes.iter().map(|outcome| part(&outcome.seconds)).sum();
+        Seconds { compile: sum(|seconds| seconds.compile), check: sum(|seconds| seconds.check) }
+    }
+
+    /// The report, which may hold colour codes.
+    pub(crate) fn render(&self, format: Format) -> Result<String> {
+        Ok(match (format, &self.outcomes[..]) {
+            (Format::Human, [single]) => human::outcome(single),
+            (Format::Human, all) => human::sweep(all),
+            (Format::Json, [single]) => serde_json::to_string_pretty(single)? + "\n",
+            (Format::Json, all) => {
+                let executions: u64 = all.iter().map(|outcome| outcome.executions).sum();
+                let sweep = json!({
+                    "verdict": self.verdict(), "executions": executions, "seconds": self.seconds(),
+                    "findings": all[0].findings, "configurations": all,
+                });
+                format!("{sweep:#}\n")
+            }
+            (Format::Sarif, all) => format!("{:#}\n", sarif::log(all)),
+            (Format::Junit, _) => junit::document(self)?,
+        })
+    }
+}
+
+/// As in "1 rank" and "2 ranks".
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `text` without the control characters that would steer a terminal or break an XML file.
+pub(crate) fn printable(text: &str) -> String {
+    let unfit = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
+    text.replace(unfit, "\u{fffd}")
+}

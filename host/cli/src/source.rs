@@ -1,0 +1,61 @@
+//! The user's text files, and places in them.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hccl_sched_sim::Location;
+use serde::{Deserialize, Serialize};
+
+/// The most that is read of a source or replay file.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+/// A line of a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) file: String,
+    pub(crate) line: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl From<&Location> for Place {
+    fn from(location: &Location) -> Self {
+        // Debug information has absolute paths. Those under the current folder read better without it.
+        let folder = env::current_dir().unwrap_or_default();
+        let file = location.file.strip_prefix(folder).unwrap_or(&location.file);
+        Self { file: file.components().collect::<PathBuf>().to_string_lossy().into_owned(), line: location.line }
+    }
+}
+
+/// Reads a whole file, or refuses one of more than `limit` bytes.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes.len() as u64 <= limit, "{} is larger than the limit of {} MiB", path.display(), limit >> 20);
+    Ok(bytes)
+}
+
+/// Reads a text file without its byte order mark. Bytes that are not text become U+FFFD.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path, MAX_TEXT_BYTES)?).0.into_owned())
+}
+
+/// The text of the files that `places` name. One that cannot be read is left out: a report then shows no excerpt.
+pub(crate) fn texts<'a>(places: impl IntoIterator<Item = &'a Place>) -> BTreeMap<&'a str, String> {
+    let mut texts = BTreeMap::new();
+    for place in places {
+        texts.entry(place.file.as_str()).or_insert_with(|| read_text(Path::new(&place.file)).ok());
+    }
+    texts.into_iter().filter_map(|(file, text)| Some((file, text?))).collect()
+}

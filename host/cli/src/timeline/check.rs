@@ -1,0 +1,201 @@
+//! The timeline of a checked execution: its steps get times, and cores and ranks that do the same share a lane.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::Hash;
+use std::ops::Range;
+
+use hccl_sched_sim::{Step, StepKind, list_cores, list_ranks};
+
+use super::{Kind, Timeline};
+use crate::report::{Finding, Outcome, Severity};
+use crate::source::Place;
+
+// Round figures in microseconds, which show order and proportion. They predict no device.
+const CALL: f64 = 1.0;
+const COMPUTE_SETUP: f64 = 2.0;
+const ROUND_SETUP: f64 = 10.0;
+const CORE_BYTES_PER_MICROSECOND: f64 = 20e3;
+const LINK_BYTES_PER_MICROSECOND: f64 = 100e3;
+
+/// Up to this many ranks are all drawn, alike or not.
+const UNFOLDED_RANKS: usize = 2;
+const MAX_LEAD_UP: usize = 60;
+
+/// The steps of one core or server, by index.
+struct Track<'a> {
+    rank: u32,
+    core: &'a str,
+    steps: Vec<usize>,
+}
+
+impl Timeline {
+    pub(crate) fn of_check(title: String, outcome: &Outcome, steps: &[Step]) -> Self {
+        let facts = vec![
+            format!("{}.", outcome.configuration),
+            "Times are a model's, not a device's. Alike cores share a lane, which shows the slowest.".to_owned(),
+        ];
+        let mut timeline = Self::new(title, facts);
+        timeline.verdict = Some(outcome.verdict);
+        timeline.findings.clone_from(&outcome.findings);
+        let error = outcome.findings.iter().find(|finding| finding.severity == Severity::Error);
+
+        let tracks = tracks(steps);
+        let mut previous = vec![None; steps.len()];
+        for pair in tracks.iter().flat_map(|track| track.steps.windows(2)) {
+            previous[pair[1]] = Some(pair[0]);
+        }
+        let span_of = timeline.add_lanes(steps, &tracks, &times(steps, &previous), error.map(|error| error.rank));
+        timeline.add_arrows(steps, &span_of);
+        let causes = error.map(|error| causes(error, steps, &previous)).unwrap_or_default();
+        timeline.set_lead_up(causes.into_iter().map(|step| span_of[step]).collect());
+        timeline
+    }
+
+    /// Adds the lanes and their spans, those of `first_rank` first. Returns the span that stands for each step.
+    fn add_lanes(
+        &mut self,
+        steps: &[Step],
+        tracks: &[Track],
+        times: &[Range<f64>],
+        first_rank: Option<u32>,
+    ) -> Vec<usize> {
+        let mut shapes = HashMap::new();
+        let mut shape = |track: &Track| {
+            let doings = track.steps.iter().map(|&index| &steps[index]);
+            let doings: Vec<_> = doings.map(|step| (step.kind, &step.text, &step.location, step.blocked)).collect();
+            let next = shapes.len();
+            *shapes.entry((stem(track.core).to_owned(), doings)).or_insert(next)
+        };
+        let shaped: Vec<_> = tracks.iter().map(|track| (track, shape(track))).collect();
+        let mut ranks: Vec<_> = shaped.chunk_by(|a, b| a.0.rank == b.0.rank).collect();
+        ranks.sort_by_key(|rank| Some(rank[0].0.rank) != first_rank);
+        let folded = ranks.len() > UNFOLDED_RANKS;
+        let rank_key = |rank: &&[(&Track, usize)]| {
+            let cores: Vec<_> = rank.iter().map(|(track, shape)| (track.core.to_owned(), *shape)).collect();
+            (cores, (!folded).then_some(rank[0].0.rank))
+        };
+
+        let horizon = times.iter().map(|time| time.end).fold(ROUND_SETUP, f64::max) * 1.25;
+        let mut span_of = vec![0; steps.len()];
+        for alike in group_by(ranks, rank_key) {
+            let group = list_ranks(alike.iter().map(|rank| rank[0].0.rank));
+            for members in group_by(alike.into_iter().flatten(), |(_, shape)| *shape) {
+                let lane = self.lane(&group, list_cores(members.iter().map(|(track, _)| track.core)));
+                for (position, &index) in members[0].0.steps.iter().enumerate() {
+                    let (step, twins) = (&steps[index], members.iter().map(|(track, _)| track.steps[position]));
+                    let latest =
+                        |of: fn(&Range<f64>) -> f64| twins.clone().map(|twin| of(&times[twin])).fold(0.0, f64::max);
+                    let end = if step.blocked { horizon } else { latest(|time| time.end) };
+                    let span = self.span(lane, kind(step.kind), &step.text, latest(|time| time.start)..end);
+                    self.spans[span].place = step.location.as_ref().map(Place::from);
+                    self.spans[span].blocked = step.blocked;
+                    twins.for_each(|twin| span_of[twin] = span);
+                }
+            }
+        }
+        span_of
+    }
+
+    /// Barriers and rendezvous tie everything to everything, so only the arrows that say more are drawn.
+    fn add_arrows(&mut self, steps: &[Step], span_of: &[usize]) {
+        let mut arrows = BTreeSet::new();
+        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.kind != StepKind::Barrier) {
+            for &cause in step.after.iter().filter(|&&cause| steps[cause].kind != StepKind::Launch) {
+                let (from, to) = (span_of[cause], span_of[index]);
+                let rendezvous = step.kind == StepKind::Round && steps[cause].rank != step.rank;
+                if !rendezvous && self.spans[from].lane != self.spans[to].lane {
+                    arrows.insert((from, to));
+                }
+            }
+        }
+        self.arrows.extend(arrows);
+    }
+
+    fn set_lead_up(&mut self, spans: BTreeSet<usize>) {
+        let mut spans: Vec<_> = spans.into_iter().collect();
+        spans.sort_by(|&a, &b| self.spans[a].end.total_cmp(&self.spans[b].end));
+        self.lead_up = spans.split_off(spans.len().saturating_sub(MAX_LEAD_UP));
+    }
+}
+
+fn kind(kind: StepKind) -> Kind {
+    match kind {
+        StepKind::Compute => Kind::Compute,
+        StepKind::Round => Kind::Round,
+        StepKind::Commit => Kind::Commit,
+        StepKind::Wait => Kind::Wait,
+        StepKind::Barrier | StepKind::Flag => Kind::Barrier,
+        _ => Kind::Call,
+    }
+}
+
+/// `AIV` of `AIV12`.
+fn stem(core: &str) -> &str {
+    core.trim_end_matches(|c: char| c.is_ascii_digit())
+}
+
+/// By rank, and within it the host, the servers, then the cores by kind and number.
+fn tracks(steps: &[Step]) -> Vec<Track<'_>> {
+    let mut tracks: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, step) in steps.iter().enumerate() {
+        let core = step.core.as_str();
+        tracks.entry((step.rank, core.starts_with("AI"), stem(core), core.len(), core)).or_default().push(index);
+    }
+    tracks.into_iter().map(|((rank, .., core), steps)| Track { rank, core, steps }).collect()
+}
+
+/// Each step happens as early as its core and its causes allow.
+fn times(steps: &[Step], previous: &[Option<usize>]) -> Vec<Range<f64>> {
+    let mut times: Vec<Range<f64>> = Vec::with_capacity(steps.len());
+    for (step, previous) in steps.iter().zip(previous) {
+        let reached = previous.map(|previous| times[previous].end);
+        let causes = step.after.iter().filter_map(|&cause| {
+            // Those who meet wait for each other's arrival, not for each other's leaving.
+            let meets = steps[cause].kind == step.kind && matches!(step.kind, StepKind::Barrier | StepKind::Round);
+            times.get(cause).map(|time| if meets { time.start } else { time.end })
+        });
+        let ready = causes.chain(reached).fold(0.0, f64::max);
+        let bytes = step.bytes as f64;
+        times.push(match step.kind {
+            StepKind::Round => ready..ready + ROUND_SETUP + bytes / LINK_BYTES_PER_MICROSECOND,
+            StepKind::Compute => ready..ready + COMPUTE_SETUP + bytes / CORE_BYTES_PER_MICROSECOND,
+            _ => reached.unwrap_or(ready)..ready + CALL,
+        });
+    }
+    times
+}
+
+/// The steps at the lines that `error` marks, and all that had to come before them.
+fn causes(error: &Finding, steps: &[Step], previous: &[Option<usize>]) -> Vec<usize> {
+    let mut places = HashMap::new();
+    let mut last_at = |wanted: &Place| {
+        let at = steps.iter().enumerate().filter(|(_, step)| {
+            let location = step.location.as_ref();
+            location.is_some_and(|at| *places.entry(at).or_insert_with(|| Place::from(at)) == *wanted)
+        });
+        let nearest = at.max_by_key(|(_, step)| (step.rank == error.rank, step.blocked, step.core == error.core));
+        nearest.map(|(index, _)| index)
+    };
+    let mut pending: Vec<_> = error.labels.iter().filter_map(|label| last_at(label.frames.first()?)).collect();
+    if pending.is_empty() {
+        pending.extend(steps.iter().rposition(|step| step.rank == error.rank && step.core == error.core));
+    }
+    let mut seen = vec![false; steps.len()];
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut seen[index], true) {
+            pending.extend(steps[index].after.iter().chain(&previous[index]));
+        }
+    }
+    (0..steps.len()).filter(|&index| seen[index]).collect()
+}
+
+/// The items with equal keys, in order of first appearance.
+fn group_by<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let (mut groups, mut positions) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(item);
+    }
+    groups
+}

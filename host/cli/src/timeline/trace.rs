@@ -1,0 +1,58 @@
+//! A timeline in Chrome's Trace Event format: a process per group, a thread per lane, and a flow per arrow.
+
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Timeline;
+
+pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
+    let mut events = Vec::new();
+    // Viewers give process and thread 0 a meaning of their own, so both count from 1.
+    let mut pids = Vec::new();
+    for (index, lanes) in timeline.lanes.chunk_by(|a, b| a.group == b.group).enumerate() {
+        let pid = index + 1;
+        events.push(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": lanes[0].group}}));
+        for lane in lanes {
+            pids.push(pid);
+            let tid = timeline.lanes.len() + pids.len();
+            events.push(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": lane.name}}));
+        }
+    }
+    // Perfetto takes a thread with its process's number for the main one, so the two ranges stay apart.
+    let ids = |lane: usize| (pids[lane], timeline.lanes.len() + lane + 1);
+
+    for span in &timeline.spans {
+        let (pid, tid) = ids(span.lane);
+        let name = if span.blocked { format!("{} (never finishes)", span.text) } else { span.text.clone() };
+        let args = span.place.as_ref().map_or(json!({}), |place| json!({"source": place.to_string()}));
+        let (start, end) = (on_grid(span.start), on_grid(span.end));
+        events.push(json!({
+            "ph": "X", "name": name, "cat": span.kind, "pid": pid, "tid": tid, "ts": start, "dur": end - start,
+            "args": args,
+        }));
+    }
+    for (id, &(from, to)) in timeline.arrows.iter().enumerate() {
+        let (leaves, arrives) = timeline.arrow_times((from, to));
+        for (phase, span, time) in [("s", &timeline.spans[from], leaves), ("f", &timeline.spans[to], arrives)] {
+            let (pid, tid) = ids(span.lane);
+            // A flow binds to the slice around its time, so that time must not be the slice's end.
+            let time = on_grid(time).min(on_grid(span.end) - GRID / 2.0).max(on_grid(span.start));
+            events.push(json!({
+                "ph": phase, "bp": "e", "name": "waits for", "cat": "order", "id": id, "pid": pid, "tid": tid,
+                "ts": time,
+            }));
+        }
+    }
+    let about = json!({"title": timeline.title, "facts": timeline.facts.join(" ")});
+    Ok(serde_json::to_writer(out, &json!({"traceEvents": events, "otherData": about}))?)
+}
+
+/// An eighth of a microsecond is exact both in binary and in nanoseconds. Off such a grid, rounding makes neighbours
+/// overlap, and viewers drop slices that do.
+const GRID: f64 = 0.125;
+
+fn on_grid(microseconds: f64) -> f64 {
+    (microseconds / GRID).round() * GRID
+}
