@@ -7,9 +7,8 @@ use std::time::Duration;
 use hccl_sched_core::{CcuRevision, Platform, Rule};
 
 use crate::guest::Program;
-use crate::{Error, Replay, Report};
-
-const MAX_WINDOW_BYTES: u64 = 64 << 30;
+use crate::memory::MAX_WINDOW_BYTES;
+use crate::{Error, Rank, Replay, Report};
 
 /// The hardware that a check models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,11 +151,16 @@ impl Checker {
         self.machine().validate()
     }
 
+    /// Checks a host function written in Rust. It runs once for each rank in each execution, so it must depend on
+    /// nothing but its [`Rank`].
+    pub fn check(&self, host: impl Fn(&mut Rank)) -> Result<Report, Error> {
+        self.run(&crate::closure::Closures::new(&host))
+    }
+
     /// Checks a compiled program, such as a C++ kernel from `hccl-sched-cxx`.
     pub fn run(&self, program: &dyn Program) -> Result<Report, Error> {
         self.validate()?;
-        let _ = program;
-        Err(Error::Configuration("this build has no engine".into()))
+        crate::explore::run(self, program)
     }
 
     pub(crate) fn machine(&self) -> Machine {

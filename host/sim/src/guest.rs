@@ -58,6 +58,8 @@ pub struct Identity {
     /// The rank's own In window of each group.
     pub windows: [u64; 2],
     pub window_bytes: u64,
+    /// How far the same window of the next rank lies.
+    pub rank_stride: u64,
     pub stack: Range<usize>,
 }
 
@@ -105,6 +107,12 @@ pub enum Request<'a> {
     },
     /// `memcpy` or `memmove` within device memory. The engine moves the bytes.
     Move {
+        to: u64,
+        from: u64,
+        bytes: u64,
+    },
+    /// Like `Move`, but past the cache, as a `DataCopy` in and out would be.
+    Transfer {
         to: u64,
         from: u64,
         bytes: u64,

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::checker::Machine;
+use crate::engine::Hold;
+use crate::explore::{Granule, Traits};
 use crate::guest::Site;
 
 const FORMAT: &str = "hccl-sched replay";
@@ -21,7 +23,10 @@ pub struct Replay {
 /// All that steers the engine, which is otherwise deterministic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Choices {
+    pub(crate) sites: Vec<(Site, Traits)>,
+    pub(crate) granules: Vec<Granule>,
     pub(crate) skips: Vec<u64>,
+    pub(crate) hold: Option<Hold>,
 }
 
 #[derive(Serialize, Deserialize)]

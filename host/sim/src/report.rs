@@ -110,21 +110,7 @@ impl Finding {
 
     /// The cores touched, in words: `AIV1-AIV3 of ranks 0-7`.
     pub fn extent(&self) -> String {
-        let mut by_rank: BTreeMap<u32, Vec<&str>> = BTreeMap::new();
-        self.touched.iter().for_each(|(rank, core)| by_rank.entry(*rank).or_default().push(core));
-        let mut groups: Vec<(String, Vec<u32>)> = Vec::new();
-        for (rank, cores) in by_rank {
-            let cores = list_cores(cores);
-            match groups.iter_mut().find(|(same, _)| *same == cores) {
-                Some((_, ranks)) => ranks.push(rank),
-                None => groups.push((cores, vec![rank])),
-            }
-        }
-        groups
-            .into_iter()
-            .map(|(cores, ranks)| format!("{cores} of {}", list_ranks(ranks)))
-            .collect::<Vec<_>>()
-            .join("; ")
+        extent(&self.touched)
     }
 }
 
@@ -140,6 +126,20 @@ impl fmt::Display for Finding {
         self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))?;
         write!(f, "\n  on: {}", self.extent())
     }
+}
+
+pub(crate) fn extent(touched: &[(u32, String)]) -> String {
+    let mut by_rank: BTreeMap<u32, Vec<&str>> = BTreeMap::new();
+    touched.iter().for_each(|(rank, core)| by_rank.entry(*rank).or_default().push(core));
+    let mut groups: Vec<(String, Vec<u32>)> = Vec::new();
+    for (rank, cores) in by_rank {
+        let cores = list_cores(cores);
+        match groups.iter_mut().find(|(same, _)| *same == cores) {
+            Some((_, ranks)) => ranks.push(rank),
+            None => groups.push((cores, vec![rank])),
+        }
+    }
+    groups.into_iter().map(|(cores, ranks)| format!("{cores} of {}", list_ranks(ranks))).collect::<Vec<_>>().join("; ")
 }
 
 /// `rank 3` or `ranks 0-2, 5`.

@@ -19,6 +19,8 @@ pub(crate) use trap::{Trap, TrapGuard};
 
 const CORE_STACK_BYTES: usize = 1 << 20;
 const HOST_STACK_BYTES: usize = 8 << 20;
+/// A switch saves two registers below the stack pointer. They may hold a loop's counter.
+const SWITCH_FRAME_BYTES: usize = if cfg!(target_arch = "x86_64") { 16 } else { 32 };
 
 struct Message {
     site: *const Site,
@@ -81,7 +83,7 @@ impl<'a> Fiber<'a> {
         let Some(coroutine) = &mut self.coroutine else { return Event::Returned };
         match trap::guarded(coroutine.trap_handler(), || coroutine.resume(answer)) {
             CoroutineResult::Yield(message) => {
-                self.stack_pointer = message.stack_pointer;
+                self.stack_pointer = message.stack_pointer - SWITCH_FRAME_BYTES;
                 // SAFETY: both point into the frame of the suspended `suspend`'s caller.
                 unsafe { Event::Request(*message.site, *message.request) }
             }

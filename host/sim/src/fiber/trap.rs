@@ -8,6 +8,7 @@ use std::{io, ptr};
 use corosensei::trap::CoroutineTrapHandler;
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 
+use crate::Error;
 use crate::guest::Program;
 
 const FAULTS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
@@ -68,7 +69,10 @@ pub(crate) struct TrapGuard<'a> {
 }
 
 impl<'a> TrapGuard<'a> {
-    pub(crate) fn new(program: &'a dyn Program) -> io::Result<Self> {
+    pub(crate) fn new(program: &'a dyn Program) -> Result<Self, Error> {
+        if PROGRAM.get().is_some() {
+            return Err(Error::Configuration("a check cannot run inside another on the same thread".into()));
+        }
         EARLIER_HANDLERS.get_or_init(|| {
             install(WATCHDOG);
             FAULTS.map(install)
@@ -84,7 +88,7 @@ impl<'a> TrapGuard<'a> {
             let mut timer = ptr::null_mut();
             // Processor time, so that a pause in a debugger is no endless loop.
             if libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &mut event, &mut timer) != 0 {
-                return Err(io::Error::last_os_error());
+                return Err(Error::system("a timer")(io::Error::last_os_error()));
             }
             let second = libc::timespec { tv_sec: 1, tv_nsec: 0 };
             libc::timer_settime(timer, 0, &libc::itimerspec { it_interval: second, it_value: second }, ptr::null_mut());

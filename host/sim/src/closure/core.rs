@@ -1,0 +1,125 @@
+//! The kernel's side of a check in Rust.
+
+use std::cell::OnceCell;
+use std::ops::Deref;
+
+use hccl_sched_core::tiling::{CcTiling, InitTiling};
+use hccl_sched_core::{Call, CoreId, CoreKind, ServerConfig, ServerType};
+
+use super::rank::MAX_TILING_BYTES;
+use super::{Gm, Hccl};
+use crate::guest::{LoadKind, Request};
+
+/// One core, as its kernel sees it. It reaches device memory as a [`Gm`].
+#[derive(Debug)]
+pub struct Core<'a> {
+    gm: Gm<'a>,
+    tiling: (u64, usize),
+    /// The core's own copy of the tiling, as `GET_TILING_DATA` makes it.
+    copy: OnceCell<[u8; MAX_TILING_BYTES]>,
+}
+
+impl<'a> Deref for Core<'a> {
+    type Target = Gm<'a>;
+
+    fn deref(&self) -> &Gm<'a> {
+        &self.gm
+    }
+}
+
+impl<'a> Core<'a> {
+    pub(super) fn new(gm: Gm<'a>, tiling: (u64, usize)) -> Self {
+        Self { gm, tiling, copy: OnceCell::new() }
+    }
+
+    /// The core's kind and its `GetBlockIdx()`.
+    pub fn id(&self) -> CoreId {
+        self.link.me.core.expect("only a core is given a `Core`")
+    }
+
+    /// `GetBlockIdx()`.
+    pub fn index(&self) -> u32 {
+        self.id().index.into()
+    }
+
+    /// `ASCEND_IS_AIV`.
+    pub fn is_aiv(&self) -> bool {
+        self.id().kind == CoreKind::Aiv
+    }
+
+    /// `GetBlockNum()`.
+    pub fn blocks(&self) -> u32 {
+        self.link.me.blocks
+    }
+
+    /// `SyncAll<true>()`: the barrier of the AIVs.
+    #[track_caller]
+    pub fn sync_all(&self) {
+        self.link.ask(Request::SyncAll { aiv_only: true });
+    }
+
+    /// `SyncAll<false>()`: the barrier of all AICs and AIVs.
+    #[track_caller]
+    pub fn sync_both_kinds(&self) {
+        self.link.ask(Request::SyncAll { aiv_only: false });
+    }
+
+    /// `CrossCoreSetFlag<mode>(id)`.
+    #[track_caller]
+    pub fn set_flag(&self, mode: u8, id: u16) {
+        self.link.ask(Request::SetFlag { mode, id });
+    }
+
+    /// `CrossCoreWaitFlag<mode>(id)`.
+    #[track_caller]
+    pub fn wait_flag(&self, mode: u8, id: u16) {
+        self.link.ask(Request::WaitFlag { mode, id });
+    }
+
+    /// An `Hccl` object for the platform's usual server and the default worker, initialised for group 0.
+    #[track_caller]
+    pub fn hccl(&self) -> Hccl<'_> {
+        self.hccl_with(0, self.platform().default_server(), ServerConfig::DEFAULT)
+    }
+
+    /// An `Hccl` object after `InitV2` for `group`, and `SetCcTilingV2` for each of that group's tilings.
+    #[track_caller]
+    pub fn hccl_with(&self, group: usize, server: ServerType, config: ServerConfig) -> Hccl<'_> {
+        let hccl = self.new_hccl(server, config);
+        hccl.call(Call::InitV2 { context: self.context(group), tiling: self.tiling() });
+        let copy = self.copy.get().map_or(&[][..], |copy| copy);
+        let offsets = || copy.first_chunk().into_iter().flat_map(|init| InitTiling(init).offsets());
+        let tasks = || {
+            offsets()
+                .filter_map(|offset| Some((offset, CcTiling(copy.get(offset as usize..)?.first_chunk()?).group_name())))
+        };
+        let mut names = tasks().filter(|(offset, name)| tasks().all(|(other, same)| same != *name || other >= *offset));
+        let wanted = names.nth(group).map(|(_, name)| name);
+        for (offset, _) in tasks().filter(|(_, name)| Some(*name) == wanted) {
+            hccl.call(Call::SetCcTilingV2 { offset: offset.into() });
+        }
+        hccl
+    }
+
+    /// An `Hccl` object that is not initialised, to be set up through [`Hccl::call`].
+    #[track_caller]
+    pub fn new_hccl(&self, server: ServerType, config: ServerConfig) -> Hccl<'_> {
+        Hccl::new(self.link, self.link.ask(Request::NewClient { server, config }))
+    }
+
+    /// `GetHcclContext<group>()`, or 0 if there is no such group.
+    pub fn context(&self, group: usize) -> u64 {
+        self.link.me.contexts.get(group).copied().unwrap_or(0)
+    }
+
+    /// The address of the core's own copy of the tiling, for `InitV2`.
+    #[track_caller]
+    pub fn tiling(&self) -> u64 {
+        if self.copy.get().is_none() {
+            let mut copy = [0; MAX_TILING_BYTES];
+            self.link.load(self.tiling.0, &mut copy[..self.tiling.1], LoadKind::Bulk);
+            self.copy.get_or_init(|| copy);
+        }
+        self.copy.get().map_or(0, |copy| copy.as_ptr() as u64)
+    }
+}

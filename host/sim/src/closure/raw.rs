@@ -1,0 +1,124 @@
+//! A closure's link to the engine: the only place where the binding handles raw addresses.
+
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
+
+use super::{Core, Gm, Lines};
+use crate::guest::{self, Identity, LoadKind, Pieces, Request, Site};
+
+/// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
+pub(super) struct Kernel<'a> {
+    pub(super) body: &'a dyn Fn(&Core),
+    /// The device address and size of the tiling.
+    pub(super) tiling: (u64, usize),
+}
+
+/// Exists only on the fiber that it was made on: `Closures` lends it to the user's closure, and it is not `Sync`.
+pub(super) struct Link<'a> {
+    pub(super) me: &'a Identity,
+    lines: &'a Lines,
+    site: Cell<Site>,
+    _on_one_fiber: PhantomData<*const ()>,
+}
+
+impl<'a> Link<'a> {
+    pub(super) fn new(me: &'a Identity, lines: &'a Lines) -> Self {
+        Self { me, lines, site: Cell::default(), _on_one_fiber: PhantomData }
+    }
+
+    /// For a request that gives the engine no private memory to write.
+    #[track_caller]
+    pub(super) fn ask(&self, request: Request) -> u64 {
+        let writes_privately = matches!(
+            request,
+            Request::CopyIn(_) | Request::CopyOut(..) | Request::Hccl { call: Call::Iterate { .. }, .. }
+        );
+        assert!(!writes_privately, "Iterate must be called through `Hccl::iterate`");
+        // SAFETY: the engine checks every other address before it reads it.
+        unsafe { self.ask_unchecked(request) }
+    }
+
+    /// # Safety
+    /// The request's private pointers must be valid.
+    #[track_caller]
+    unsafe fn ask_unchecked(&self, request: Request) -> u64 {
+        self.site.set(self.lines.site(Location::caller()));
+        // SAFETY: a `Link` is on its fiber.
+        unsafe { guest::request(&self.site.get(), request) }
+    }
+
+    /// Reports at the site of the latest request.
+    pub(super) fn finding(&self, rule: Rule, severity: Severity, message: &str) {
+        // SAFETY: a `Link` is on its fiber, and the request has no pointers.
+        unsafe { guest::request(&self.site.get(), Request::Finding { rule, severity, message }) };
+    }
+
+    #[track_caller]
+    pub(super) fn load(&self, address: u64, bytes: &mut [u8], kind: LoadKind) {
+        self.ask(Request::Load { address, bytes: bytes.len() as u64, kind });
+        // SAFETY: the engine answers only if all these bytes lie in device memory, which no reference points into.
+        unsafe { std::ptr::copy_nonoverlapping(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+    }
+
+    #[track_caller]
+    pub(super) fn store(&self, address: u64, bytes: &[u8]) {
+        self.ask(Request::Store { address, bytes: bytes.len() as u64 });
+        // SAFETY: as in `load`.
+        unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+    }
+
+    /// Copies into `local`, and marks in `defined` which of its bytes are initialised.
+    #[track_caller]
+    pub(super) fn copy_in(&self, device: u64, local: &mut [u8], defined: &mut [u8]) {
+        // SAFETY: `pieces` points at two live slices.
+        unsafe { self.ask_unchecked(Request::CopyIn(pieces(device, local, defined))) };
+    }
+
+    #[track_caller]
+    pub(super) fn copy_out(&self, device: u64, local: &mut [u8], atomic: Option<(DataType, ReduceOp)>) {
+        let mut defined = vec![1; local.len()];
+        // SAFETY: as in `copy_in`.
+        unsafe { self.ask_unchecked(Request::CopyOut(pieces(device, local, &mut defined), atomic)) };
+    }
+
+    #[track_caller]
+    pub(super) fn iterate(&self, client: u64, sync: bool, handle: i8, peers: &mut [u16]) -> u64 {
+        let call = Call::Iterate {
+            sync,
+            handle,
+            slices: peers.as_mut_ptr() as u64,
+            len: peers.len().min(u16::MAX.into()) as u16,
+        };
+        // SAFETY: the client writes at most `len` entries.
+        unsafe { self.ask_unchecked(Request::Hccl { client, call: &call }) }
+    }
+
+    #[track_caller]
+    pub(super) fn launch(&self, kernel: &Kernel, kernel_type: KernelType, blocks: u32) {
+        self.ask(Request::Launch { kernel: std::ptr::from_ref(kernel) as usize, kernel_type, blocks, tiling_key: 0 });
+    }
+
+    pub(super) fn run_kernel(&self, kernel: usize) {
+        // SAFETY: `launch` made the number, and does not return before the launch's cores have.
+        let kernel = unsafe { &*(kernel as *const Kernel) };
+        (kernel.body)(&Core::new(Gm::new(self), kernel.tiling));
+    }
+}
+
+fn pieces(device: u64, local: &mut [u8], defined: &mut [u8]) -> Pieces {
+    let bytes = local.len().min(defined.len()) as u64;
+    Pieces {
+        device,
+        device_pitch: 0,
+        local: local.as_mut_ptr(),
+        defined: defined.as_mut_ptr(),
+        local_pitch: 0,
+        bytes,
+        count: 1,
+    }
+}

@@ -1,0 +1,334 @@
+//! Loads, stores and copies of device memory, by guests and servers alike.
+
+use std::ops::Range;
+
+use hccl_sched_core::{DataType, ReduceOp, Rule};
+
+use super::findings::Detail;
+use super::progress::RecentLoad;
+use super::{Execution, Served, Stop, Who};
+use crate::choice::Target;
+use crate::clock::{ActorId, Clock};
+use crate::guest::{LoadKind, Pieces, Request};
+use crate::memory::{
+    Access, BLOCK, BufferId, Cells, DEFINED, MAX_DATA_BYTES, Parcel, Role, Version, Via, cut, reduce_parcels,
+    with_local,
+};
+use crate::sites::SiteId;
+
+/// The largest `DataCopy` that may poll flags.
+const MAX_PEEK_BYTES: u64 = 8192;
+
+/// Bytes that lie in one buffer.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) buffer: BufferId,
+    pub(super) range: Range<u64>,
+}
+
+/// A store that a guest is making itself, and whose value matters.
+pub(super) struct PendingStore {
+    place: Place,
+    site: SiteId,
+    old: Parcel,
+    /// Whether the load half of a struct copy has passed.
+    loaded: bool,
+}
+
+/// The true bytes of a flag, while a guest loads an older value from it.
+pub(super) struct Patch(Range<u64>, Vec<u8>);
+
+impl Execution<'_> {
+    pub(super) fn load(&mut self, id: ActorId, address: u64, bytes: u64, kind: LoadKind) -> Served {
+        let Some(place) = self.place(id, address, bytes, false)? else { return Ok(0) };
+        let site = self.actors[id].site;
+        let via = if kind == LoadKind::TensorValue { Via::Peek } else { self.own_via(id) };
+        let flag =
+            kind == LoadKind::Volatile && bytes <= MAX_PEEK_BYTES || via == Via::Peek && self.knowledge.is_flag(site);
+        if flag && self.memory[place.buffer].role != Role::Runtime {
+            return self.load_flag(id, place);
+        }
+        self.read_values(id, &place, via);
+        self.note_load(id, RecentLoad { site, via, buffer: place.buffer, range: place.range });
+        self.after_load(id)
+    }
+
+    /// Judges a load whose value is used, and not only passed on.
+    pub(super) fn read_values(&mut self, id: ActorId, place: &Place, via: Via) {
+        let raced = self.read(id, place, via);
+        let undefined = self.memory.undefined(place.buffer, place.range.clone()).next();
+        if let Some(undefined) = undefined.filter(|_| !raced) {
+            self.uninitialised(id, place, undefined);
+        }
+    }
+
+    fn load_flag(&mut self, id: ActorId, place: Place) -> Served {
+        let (address, bytes) = (place.range.start, place.range.end - place.range.start);
+        let cells = self.observe(id, Target::Memory { buffer: place.buffer, address, pitch: 0, bytes, count: 1 })?;
+        if cells.iter().any(|cell| cell & DEFINED == 0) {
+            self.uninitialised(id, &place, place.range.clone());
+        }
+        let memory = self.memory.arena.bytes_mut(place.range.clone());
+        if memory.iter().zip(&cells).any(|(&byte, &cell)| byte != cell as u8) {
+            self.actors[id].patch = Some(Patch(place.range, memory.to_vec()));
+            memory.iter_mut().zip(&cells).for_each(|(byte, &cell)| *byte = cell as u8);
+        }
+        Ok(0)
+    }
+
+    pub(super) fn undo_patch(&mut self, id: ActorId) {
+        if let Some(Patch(range, bytes)) = self.actors[id].patch.take() {
+            self.memory.arena.bytes_mut(range).copy_from_slice(&bytes);
+        }
+    }
+
+    fn uninitialised(&mut self, id: ActorId, place: &Place, undefined: Range<u64>) {
+        // A struct's padding is never written, and is copied with the rest.
+        let partly = undefined != place.range && place.range.end - place.range.start > 8;
+        let severity = if partly { hccl_sched_core::Severity::Warning } else { hccl_sched_core::Severity::Error };
+        self.report(Rule::UninitialisedRead, severity, id, self.actors[id].site, |this| {
+            let bytes = this.memory.describe(place.buffer, &undefined);
+            let detail =
+                Detail::new(format!("{id} loads {bytes}, which hold no initialised value")).here("loaded here");
+            match this.memory[place.buffer].shadow.writers(undefined.clone()).next() {
+                Some((_, copy)) => detail
+                    .label(copy.site, format!("{} copied them here from memory that was never written", copy.actor)),
+                None => detail,
+            }
+        });
+    }
+
+    pub(super) fn own_via(&self, id: ActorId) -> Via {
+        if Who::of(id) == Who::Host { Via::Host } else { Via::Scalar }
+    }
+
+    pub(super) fn store(&mut self, id: ActorId, address: u64, bytes: u64) -> Served {
+        let Some(place) = self.place(id, address, bytes, true)? else { return Ok(0) };
+        if self.value_matters(id, &place) || self.knowledge.has_choices() {
+            let old = self.memory.take(place.buffer, place.range.clone());
+            self.actors[id].store =
+                Some(PendingStore { place: place.clone(), site: self.actors[id].site, old, loaded: false });
+        } else {
+            self.judge_store(id, self.actors[id].site, &place, self.own_via(id), None, None);
+        }
+        self.memory.mark_data(place.buffer, place.range);
+        self.check_data_limit(id)
+    }
+
+    /// Completes the guest's own store, unless it is the first half of a struct copy whose load `request` announces.
+    pub(super) fn finish_store_before(&mut self, id: ActorId, request: &Request) {
+        let Some(store) = &mut self.actors[id].store else { return };
+        match *request {
+            Request::Load { address, bytes, kind: LoadKind::Bulk }
+                if !store.loaded
+                    && (address >= store.place.range.end
+                        || address.saturating_add(bytes) <= store.place.range.start) =>
+            {
+                store.loaded = true;
+            }
+            _ => self.finish_store(id),
+        }
+    }
+
+    pub(super) fn finish_store(&mut self, id: ActorId) {
+        let Some(PendingStore { place, site, old, .. }) = self.actors[id].store.take() else { return };
+        if self.knowledge.has_choices() {
+            self.trace(id, (&place.range, self.memory.take(place.buffer, place.range.clone())));
+        }
+        self.judge_store(id, site, &place, self.own_via(id), Some(&old), None);
+    }
+
+    pub(super) fn move_bytes(&mut self, id: ActorId, to: u64, from: u64, bytes: u64, via: Via) -> Served {
+        let (Some(source), Some(target)) = (self.place(id, from, bytes, false)?, self.place(id, to, bytes, true)?)
+        else {
+            return Ok(0);
+        };
+        let parcel = self.take(id, &source, via);
+        self.trace(id, from);
+        self.put(id, &target, &parcel, via, None)
+    }
+
+    pub(super) fn copy_in(&mut self, id: ActorId, pieces: &Pieces) -> Served {
+        let places = self.places(id, pieces, false)?;
+        let Some(first) = places.first() else { return Ok(0) };
+        let site = self.actors[id].site;
+        let small = pieces.bytes.saturating_mul(pieces.count) <= MAX_PEEK_BYTES
+            && places.iter().all(|place| place.buffer == first.buffer)
+            && self.memory[first.buffer].role != Role::Runtime;
+        if small && self.knowledge.is_flag(site) {
+            let Pieces { device: address, device_pitch: pitch, bytes, count, .. } = *pieces;
+            let cells = self.observe(id, Target::Memory { buffer: first.buffer, address, pitch, bytes, count })?;
+            for (cells, index) in cells.chunks(bytes as usize).zip(0..) {
+                with_local(pieces, index, |local, defined| {
+                    for ((byte, defined), &cell) in local.iter_mut().zip(defined).zip(cells) {
+                        (*byte, *defined) = (cell as u8, u8::from(cell & DEFINED != 0));
+                    }
+                });
+            }
+            return Ok(0);
+        }
+        let via = if small { Via::Peek } else { Via::DataCopy };
+        for (place, index) in places.iter().zip(0..) {
+            let parcel = self.take(id, place, via);
+            with_local(pieces, index, |local, defined| parcel.to_local(local, defined));
+        }
+        let last = places.iter().rfind(|place| place.buffer == first.buffer).unwrap_or(first);
+        self.note_load(id, RecentLoad { site, via, buffer: first.buffer, range: first.range.start..last.range.end });
+        self.after_load(id)
+    }
+
+    pub(super) fn copy_out(&mut self, id: ActorId, pieces: &Pieces, atomic: Option<(DataType, ReduceOp)>) -> Served {
+        let via = atomic.map_or(Via::DataCopy, |(_, op)| Via::Atomic(op));
+        for (place, index) in self.places(id, pieces, true)?.iter().zip(0..) {
+            let parcel = with_local(pieces, index, |local, defined| Parcel::from_local(local, defined));
+            self.put(id, place, &parcel, via, atomic)?;
+        }
+        Ok(0)
+    }
+
+    fn places(&mut self, id: ActorId, pieces: &Pieces, writes: bool) -> Result<Vec<Place>, Stop> {
+        let address = |index: u64| pieces.device.saturating_add(index.saturating_mul(pieces.device_pitch));
+        (0..pieces.count).filter_map(|index| self.place(id, address(index), pieces.bytes, writes).transpose()).collect()
+    }
+
+    /// Judges a load and returns what it reads.
+    pub(super) fn take(&mut self, id: ActorId, place: &Place, via: Via) -> Parcel {
+        self.read(id, place, via);
+        self.memory.take(place.buffer, place.range.clone())
+    }
+
+    /// Judges and records a load that is no flag. True if it races.
+    pub(super) fn read(&mut self, id: ActorId, place: &Place, via: Via) -> bool {
+        let (actor, buffer) = (&self.actors[id], &mut self.memory[place.buffer]);
+        if buffer.role == Role::Runtime {
+            return false;
+        }
+        if buffer.role == Role::Tiling && via != Via::Host {
+            self.ranks[usize::from(id.rank)].launch.tiling = Some(place.buffer);
+        }
+        let access = Access::new(actor.clock.now, actor.site, via, &place.range);
+        let race = buffer.shadow.unordered_writer(place.range.clone(), &actor.clock);
+        // What a lap of a polling loop has learned may be taken back.
+        let certain =
+            actor.watch.as_ref().and_then(|watch| watch.tentative().first()).map_or(&actor.clock, |first| &first.clock);
+        buffer.shadow.record_read(place.range.clone(), access, certain);
+        self.touch(id, place);
+        if let Some(race) = race {
+            self.race(place.buffer, access, false, race);
+            return true;
+        }
+        self.check_flushed(id, place);
+        self.check_staging(id, place);
+        false
+    }
+
+    /// Makes and judges a store that the engine carries out.
+    pub(super) fn put(
+        &mut self,
+        id: ActorId,
+        place: &Place,
+        parcel: &Parcel,
+        via: Via,
+        atomic: Option<(DataType, ReduceOp)>,
+    ) -> Served {
+        let old = (atomic.is_some() || self.value_matters(id, place))
+            .then(|| self.memory.take(place.buffer, place.range.clone()));
+        match atomic.zip(old.as_ref()) {
+            Some(((data_type, op), old)) => {
+                self.memory.put(
+                    place.buffer,
+                    place.range.start,
+                    &reduce_parcels(&[old, parcel], data_type, data_type, op),
+                );
+            }
+            None => self.memory.put(place.buffer, place.range.start, parcel),
+        }
+        self.trace(id, (&place.range, parcel));
+        self.judge_store(id, self.actors[id].site, place, via, old.as_ref(), atomic.map(|kind| (kind, parcel)));
+        self.check_data_limit(id)
+    }
+
+    fn value_matters(&self, id: ActorId, place: &Place) -> bool {
+        self.is_watched(place) || self.memory[place.buffer].shadow.may_echo(place.range.clone(), id)
+    }
+
+    pub(super) fn is_watched(&self, place: &Place) -> bool {
+        let start = self.memory[place.buffer].range.start;
+        self.knowledge.watches(place.buffer.ordinal, place.range.start - start..place.range.end - start)
+    }
+
+    /// Judges and records a store that has landed. `old` is what it replaced, if its value matters.
+    fn judge_store(
+        &mut self,
+        id: ActorId,
+        site: SiteId,
+        place: &Place,
+        via: Via,
+        old: Option<&Parcel>,
+        atomic: Option<((DataType, ReduceOp), &Parcel)>,
+    ) {
+        let Place { buffer, range } = place.clone();
+        let watched = old.is_some() && self.is_watched(place);
+        let new = old.map(|_| self.memory.take(buffer, range.clone()));
+        let clock = &self.actors[id].clock;
+        let mut access = Access::new(clock.now, site, via, &range);
+        let blocks = cut(range.clone(), BLOCK).take(if watched { usize::MAX } else { 0 }).count() as u32;
+        if blocks > 1 {
+            access = Access { step: 1, origin: range.start / BLOCK * BLOCK, unit: BLOCK, ..access };
+        }
+        let offsets = |piece: &Range<u64>| piece.start - range.start..piece.end - range.start;
+        let unchanged =
+            |piece: &Range<u64>| old.zip(new.as_ref()).is_some_and(|(old, new)| old.agrees_with(new, offsets(piece)));
+        let race = self.memory[buffer].shadow.write(range.clone(), access, clock, unchanged);
+        self.touch(id, place);
+        if via == Via::Scalar {
+            self.caching = true;
+            let actor = &mut self.actors[id];
+            actor.cache.store(range.clone(), watched.then_some(actor.clock.now.epoch));
+        }
+        if let (true, Some(old), Some(new)) = (watched, old, &new) {
+            let released: Clock = self.actors[id].clock.release_many(blocks);
+            self.record_release(released.now, blocks);
+            let stored = atomic.map_or(new, |(_, operand)| operand);
+            let (start, cells) = (self.memory[buffer].range.start, |parcel: &Parcel, piece| -> Cells {
+                parcel.cells_at(offsets(piece))
+            });
+            for piece in &cut(range.clone(), BLOCK).collect::<Vec<_>>() {
+                if self.knowledge.watches(buffer.ordinal, piece.start - start..piece.end - start) {
+                    self.memory.history.push(Version {
+                        range: piece.clone(),
+                        access,
+                        clock: released.at(access.moment_at(piece.start).epoch),
+                        old: cells(old, piece),
+                        new: cells(stored, piece),
+                        atomic: atomic.map(|(kind, _)| kind),
+                        sequence: self.memory.history.count(),
+                    });
+                    self.wake_pollers(piece.start / BLOCK);
+                }
+            }
+        }
+        self.stores += 1;
+        if let Some(race) = race {
+            self.race(buffer, access, true, race);
+        }
+    }
+
+    fn touch(&mut self, id: ActorId, place: &Place) {
+        self.entangled |= place.buffer.rank != id.rank;
+        self.record_bytes(id, place.range.end - place.range.start);
+    }
+
+    fn check_data_limit(&mut self, id: ActorId) -> Served {
+        if self.memory.data_bytes <= MAX_DATA_BYTES {
+            return Ok(0);
+        }
+        Err(self.refuse(
+            id,
+            format!(
+                "the ranks together write more than {} GiB of device memory, which is the model's limit",
+                MAX_DATA_BYTES >> 30
+            ),
+        ))
+    }
+}

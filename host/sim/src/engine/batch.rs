@@ -1,0 +1,67 @@
+//! BatchWrite: a server's one-sided copies.
+
+use hccl_sched_core::{Copies, Rule};
+
+use super::findings::Detail;
+use super::station::Port;
+use super::{Execution, Stop, Who};
+use crate::StepKind;
+use crate::clock::ActorId;
+use crate::memory::Via;
+
+impl Execution<'_> {
+    pub(super) fn batch_write(&mut self, id: ActorId, group: u8, copies: Copies) -> Result<(), Stop> {
+        let Some(records) = self.place(id, copies.records().address, copies.records().bytes, false)? else {
+            return Ok(());
+        };
+        if self.read(id, &records, Via::BatchWrite) {
+            return Err(Stop::Halt);
+        }
+        let mut transfers = Vec::new();
+        for index in 0..copies.count {
+            let record_bytes = copies.records().bytes / u64::from(copies.count);
+            let start = records.range.start + record_bytes * u64::from(index);
+            // A record's reserved words may be left as they are.
+            if self.memory.undefined(records.buffer, start..start + record_bytes).next()
+                == Some(start..start + record_bytes)
+            {
+                self.error(Rule::BadBatchWrite, id, self.actors[id].site, |_| {
+                    Detail::new(format!("record {index} of {} was never written", copies.count))
+                        .here(format!("{id} meets this task"))
+                });
+                return Err(Stop::Halt);
+            }
+            let transfer = copies.record(&mut Port::new(self.memory.arena, 0..0), index);
+            transfers.push(transfer.map_err(|violation| self.halt(id, violation))?);
+        }
+        let bytes = transfers.iter().map(|transfer| transfer.source.bytes).fold(0, u64::saturating_add);
+        self.record_round(id, StepKind::Round, bytes, || format!("BatchWrite of handle {}", copies.handle));
+
+        let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.rank) };
+        if writer != id {
+            let (issued, site) = (self.actors[id].clock.release(), self.actors[id].site);
+            self.record_release(issued.now, 1);
+            let actor = self.actors.enlist(writer);
+            actor.clock.acquire(&issued);
+            actor.site = site;
+            self.record_acquire(writer, issued.now);
+            self.record(writer, StepKind::Other, || "the copies arrive".into());
+        }
+        for transfer in transfers {
+            let bytes = transfer.source.bytes;
+            let source = self.place(writer, transfer.source.address, bytes, false)?;
+            if let Some((source, target)) = source.zip(self.place(writer, transfer.target, bytes, true)?) {
+                let parcel = self.take(writer, &source, Via::BatchWrite);
+                self.put(writer, &target, &parcel, Via::BatchWrite, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The copies that outlast their task are taken to have arrived when the launch ends.
+    pub(super) fn join_writer(&mut self, server: ActorId, group: u8) {
+        let writer = Who::Writer { group }.on(server.rank);
+        self.actors.enlist(writer);
+        self.sign_off(writer);
+    }
+}

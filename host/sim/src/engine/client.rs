@@ -1,0 +1,225 @@
+//! A core's calls on its `Hccl` objects.
+
+use hccl_sched_core::ledger::{Breach, Ledger};
+use hccl_sched_core::{Call, Client, CoreId, Poll, Rule, ServerConfig, ServerType, Violation, context};
+
+use super::actor::Wait;
+use super::findings::Detail;
+use super::serve::is_getter;
+use super::station::{Heard, Mark, Port, Station};
+use super::{Execution, Served, Stop};
+use crate::StepKind;
+use crate::choice::Target;
+use crate::clock::ActorId;
+use crate::memory::{Role, Via};
+
+const MAX_OBJECTS: usize = 4096;
+
+pub(super) struct Object {
+    pub(super) client: Client,
+    server: ServerType,
+    /// Known from its Init on.
+    pub(super) group: Option<u8>,
+    /// Whether the ledger has seen the start of the present call.
+    pub(super) begun: bool,
+}
+
+impl Object {
+    pub(super) fn is_worker(&self) -> bool {
+        self.client.is_worker()
+    }
+}
+
+/// A client's error whose cause may lie in what other cores have yet to do.
+pub(super) struct Unexplained {
+    object: usize,
+    violation: Violation,
+    mark: Mark,
+}
+
+fn step_kind(call: &Call) -> StepKind {
+    match call {
+        _ if call.op().is_some() => StepKind::Prepare,
+        Call::Commit { .. } => StepKind::Commit,
+        Call::Wait { .. } | Call::Iterate { sync: true, .. } => StepKind::Wait,
+        Call::Finalize { .. } => StepKind::Finalize,
+        _ => StepKind::Other,
+    }
+}
+
+impl Execution<'_> {
+    pub(super) fn new_client(&mut self, id: ActorId, core: CoreId, server: ServerType, config: ServerConfig) -> Served {
+        let (client, objects) = (
+            Client::new(self.machine.platform, server, self.machine.revision, core, config),
+            &mut self.actors[id].objects,
+        );
+        if objects.len() == MAX_OBJECTS {
+            return Err(self.refuse(id, format!("a core may construct {MAX_OBJECTS} Hccl objects in one launch")));
+        }
+        objects.push(Object { client, server, group: None, begun: false });
+        Ok(objects.len() as u64 - 1)
+    }
+
+    pub(super) fn call(&mut self, id: ActorId, object: usize, call: &Call) -> Served {
+        let Some(&Object { group, begun, .. }) = self.actors[id].objects.get(object) else {
+            return Err(self.refuse(id, "an Hccl object is used that this core has not constructed"));
+        };
+        let (booked, mut call) = (!is_getter(call), *call);
+        if booked && self.script.hold.take_if(|hold| hold.actor == id && hold.call == self.actors[id].calls).is_some() {
+            return Err(Stop::Retry(Wait::Held));
+        }
+        let joining = self.prepare_arguments(id, object, &mut call, begun)?;
+        if let Some(group) = group.filter(|_| booked && !begun) {
+            self.actors[id].objects[object].begun = true;
+            self.book(id, object, group, |ledger, client, mark, ordered| ledger.begin(client, &call, mark, ordered))?;
+        }
+
+        let actor = &mut self.actors[id];
+        let (mut port, mut heard) = (Port::new(self.memory.arena, actor.stack()), Heard::default());
+        let polled = actor.objects[object].client.call(&mut port, &mut heard, &call);
+        let Port { wrote, fault, .. } = port;
+        if let Some(address) = fault {
+            self.error(Rule::KernelCrash, id, self.actors[id].site, |_| {
+                Detail::new(format!(
+                    "{} is given a pointer that leads to the invalid address {address:#x}",
+                    call.name()
+                ))
+                .here(format!("called on {id}"))
+            });
+            return Err(Stop::Halt);
+        }
+        for &warning in &heard.warnings {
+            self.explain(Unexplained { object, violation: warning, mark: self.mark(id) });
+        }
+        let polled = polled.map_err(|violation| self.client_error(id, object, violation))?;
+        let Some(group) = joining.or(group) else { return Ok(0) };
+        if joining.is_some() {
+            self.open_station(id, group, self.actors[id].objects[object].server)?;
+            self.actors[id].objects[object].group = joining;
+        }
+        let is_step =
+            booked && !matches!(call, Call::Query { .. }) && (matches!(polled, Poll::Ready(_)) || heard.releases());
+        self.order(id, group, &heard, |this| {
+            if is_step {
+                this.record(id, step_kind(&call), || call.to_string());
+            }
+        });
+        if wrote {
+            self.wake_sleepers(id.rank, group);
+        }
+        match polled {
+            Poll::Pending(awaiting) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
+            Poll::Ready(result) if booked => self.complete_call(id, object, group, &call, result as u64),
+            Poll::Ready(result) => Ok(result as u64),
+        }
+    }
+
+    fn complete_call(&mut self, id: ActorId, object: usize, group: u8, call: &Call, mut result: u64) -> Served {
+        let mut erased = false;
+        if let Call::Query { handle } = *call
+            && let Some((slot, _)) = self.actors[id].objects[object].client.query_slot(handle)
+        {
+            let target = Target::Query { rank: id.rank, launch: self.launch_of(id).number, group, slot: slot.into() };
+            erased = result == 0 && self.turns.contains_key(&target);
+            result = if erased { 0 } else { self.observe(id, target)?[0].into() };
+        }
+        let actor = &mut self.actors[id];
+        let prepared = (call.op().is_some() && actor.objects[object].is_worker()).then_some(actor.site);
+        actor.objects[object].begun = false;
+        self.station(id.rank, group).prepares.extend(prepared);
+        self.book(id, object, group, |ledger, client, mark, ordered| ledger.record(client, call, mark, ordered))?;
+        // The laps of a loop around Query must not count, since their number varies.
+        self.actors[id].calls += u32::from(!matches!(call, Call::Query { .. }));
+        if erased { self.look_for_spin(id) } else { Ok(result) }
+    }
+
+    /// Judges the pointers of a call that the client would follow blindly. For an Init, returns its group.
+    fn prepare_arguments(
+        &mut self,
+        id: ActorId,
+        object: usize,
+        call: &mut Call,
+        begun: bool,
+    ) -> Result<Option<u8>, Stop> {
+        let on_device = |address: &u64| self.memory.arena.range().contains(address);
+        match call {
+            Call::InitV2 { context, tiling } | Call::Init { context, tiling } if *context != 0 => {
+                let regions = self.ranks[usize::from(id.rank)].regions;
+                let Some(group) = regions.iter().position(|regions| regions.context == *context) else {
+                    self.error(Rule::BadInit, id, self.actors[id].site, |_| {
+                        Detail::new("the context is not one that GetHcclContext returns on this rank")
+                            .here(format!("called on {id}"))
+                    });
+                    return Err(Stop::Halt);
+                };
+                *context = context::for_server(self.machine.platform, self.actors[id].objects[object].server, *context);
+                if let Some((buffer, _)) =
+                    self.memory.find(*tiling, 1).filter(|(buffer, _)| self.memory[*buffer].role == Role::Tiling)
+                {
+                    self.launch_of(id).tiling = Some(buffer);
+                }
+                return Ok(Some(group as u8));
+            }
+            Call::AlltoAllV { send_counts, send_displs, recv_counts, recv_displs, .. }
+                if !begun && self.actors[id].objects[object].is_worker() =>
+            {
+                let arrays: Vec<_> =
+                    [*send_counts, *send_displs, *recv_counts, *recv_displs].into_iter().filter(on_device).collect();
+                for array in arrays {
+                    if let Some(place) = self.place(id, array, 8 * u64::from(self.machine.ranks), false)? {
+                        self.read_values(id, &place, Via::Scalar);
+                    }
+                }
+            }
+            Call::Iterate { slices, .. } if on_device(slices) => {
+                return Err(
+                    self.refuse(id, "Iterate's array lies in device memory: the model takes one on the core's stack")
+                );
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn book(
+        &mut self,
+        id: ActorId,
+        object: usize,
+        group: u8,
+        entry: impl FnOnce(&mut Ledger<Mark, 96>, &Client, Mark, &dyn Fn(Mark, Mark) -> bool) -> Option<Breach<Mark>>,
+    ) -> Result<(), Stop> {
+        let (mark, actor) = (self.mark(id), &self.actors[id]);
+        let Some(station) = &mut self.ranks[usize::from(id.rank)].launch.stations[usize::from(group)] else {
+            return Ok(());
+        };
+        let breach = entry(&mut station.ledger, &actor.objects[object].client, mark, &|earlier, _| {
+            actor.clock.knows(earlier.moment)
+        });
+        breach.map_or(Ok(()), |breach| self.breach(breach))
+    }
+
+    fn client_error(&mut self, id: ActorId, object: usize, violation: Violation) -> Stop {
+        let unexplained = Unexplained { object, violation, mark: self.mark(id) };
+        if matches!(violation.rule, Rule::InvalidHandle | Rule::EmptyFinalize) {
+            self.unexplained.push(unexplained);
+        } else {
+            self.explain(unexplained);
+        }
+        Stop::Halt
+    }
+
+    /// Reports a client's error or warning, or the fault of which it is a consequence.
+    pub(super) fn explain(&mut self, Unexplained { object, violation, mark }: Unexplained) {
+        let id = mark.moment.actor;
+        let Object { client, group, .. } = &self.actors[id].objects[object];
+        let Some(Station { ledger, .. }) = group.and_then(|group| self.find_station(id.rank, group)) else {
+            return self.violation(id, violation);
+        };
+        let breach = ledger
+            .unsettled()
+            .filter(|_| violation.is_error())
+            .unwrap_or_else(|| ledger.refine(client, violation, mark));
+        // The caller has decided whether the core goes on.
+        let _ = self.breach(breach);
+    }
+}

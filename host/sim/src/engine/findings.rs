@@ -1,0 +1,215 @@
+//! Collects what an execution finds, so that one cause becomes one finding.
+
+use std::collections::BTreeSet;
+
+use hccl_sched_core::{Rule, Severity, Violation};
+use rustc_hash::FxHashMap;
+
+use super::{Execution, Hold, Stop, Who};
+use crate::clock::ActorId;
+use crate::guest::Program;
+use crate::sites::{SiteId, Sites};
+use crate::{Finding, Label};
+
+/// The words of a finding. They are only put together for the first core that a cause touches.
+#[derive(Clone, Debug)]
+pub(super) struct Detail {
+    message: String,
+    here: String,
+    labels: Vec<(SiteId, String)>,
+    notes: Vec<String>,
+}
+
+impl Detail {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), here: String::new(), labels: Vec::new(), notes: Vec::new() }
+    }
+
+    /// Sets the remark on the finding's own line.
+    pub(super) fn here(self, text: impl Into<String>) -> Self {
+        Self { here: text.into(), ..self }
+    }
+
+    pub(super) fn label(mut self, site: SiteId, text: impl Into<String>) -> Self {
+        self.labels.push((site, text.into()));
+        self
+    }
+
+    pub(super) fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(text.into());
+        self
+    }
+}
+
+/// A finding whose sites are not yet source lines.
+#[derive(Clone, Debug)]
+pub(crate) struct Draft {
+    pub(crate) rule: Rule,
+    /// The severity after the user's `deny`.
+    pub(crate) severity: Severity,
+    /// Whether it is an error of the kind that makes later values meaningless.
+    hard: bool,
+    actor: ActorId,
+    pub(crate) site: SiteId,
+    detail: Detail,
+    touched: BTreeSet<ActorId>,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) drafts: Vec<Draft>,
+    places: FxHashMap<(Rule, Severity, SiteId), usize>,
+    /// An error that the user has allowed: the first that can make cores hang, or else the latest.
+    pub(super) allowed: Option<Rule>,
+    /// The core to keep back, so that an early Finalize becomes a real hang.
+    pub(super) witness: Option<Hold>,
+}
+
+fn only_spoils_data(rule: Rule) -> bool {
+    use Rule::*;
+    matches!(
+        rule,
+        DataRace | SendRace | RecvRace | WindowMisuse | AllgatherPrefetch | ExpectationFailed | UninitialisedRead
+    )
+}
+
+impl Findings {
+    /// The first error that can make cores hang.
+    pub(super) fn cause_of_hang(&mut self) -> Option<&mut Draft> {
+        self.drafts.iter_mut().find(|draft| draft.hard && !only_spoils_data(draft.rule))
+    }
+
+    /// Whether a hang may follow from an error that the user has allowed.
+    pub(super) fn allows_hang(&self) -> bool {
+        self.allowed.is_some_and(|rule| !only_spoils_data(rule))
+    }
+}
+
+impl Draft {
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// Adds the hang that it has caused.
+    pub(super) fn add_hang(&mut self, notes: Vec<String>, in_wait: impl Iterator<Item = ActorId>) {
+        self.detail.notes.extend(notes);
+        // The ledger names only one late follower of a rank.
+        self.touched.extend(in_wait.filter(|_| self.rule == Rule::EarlyFinalize));
+    }
+}
+
+impl Execution<'_> {
+    pub(super) fn report(
+        &mut self,
+        rule: Rule,
+        severity: Severity,
+        id: ActorId,
+        site: SiteId,
+        describe: impl FnOnce(&Self) -> Detail,
+    ) {
+        if self.checker.allowed.contains(&rule) {
+            if severity == Severity::Error && !self.findings.allows_hang() {
+                self.findings.allowed = Some(rule);
+            }
+            return;
+        }
+        if let Some(&place) = self.findings.places.get(&(rule, severity, site)) {
+            self.findings.drafts[place].touched.insert(id);
+            return;
+        }
+        let hard = severity == Severity::Error && !matches!(rule, Rule::ExpectationFailed | Rule::UninitialisedRead);
+        let denied = self.checker.deny_warnings || self.checker.denied.contains(&rule);
+        let detail = describe(self);
+        self.findings.places.insert((rule, severity, site), self.findings.drafts.len());
+        let severity = if denied { Severity::Error } else { severity };
+        self.findings.drafts.push(Draft { rule, severity, hard, actor: id, site, detail, touched: [id].into() });
+    }
+
+    pub(super) fn error(&mut self, rule: Rule, id: ActorId, site: SiteId, describe: impl FnOnce(&Self) -> Detail) {
+        self.report(rule, Severity::Error, id, site, describe);
+    }
+
+    /// Reports a rule of the core at the actor's present site.
+    pub(super) fn violation(&mut self, id: ActorId, violation: Violation) {
+        let label = if id.is_server() { format!("{id} meets this task") } else { format!("called on {id}") };
+        self.report(violation.rule, violation.severity, id, self.actors[id].site, |_| {
+            Detail::new(violation.to_string()).here(label)
+        });
+    }
+
+    /// Reports a rule after which the actor cannot go on.
+    pub(super) fn halt(&mut self, id: ActorId, violation: Violation) -> Stop {
+        self.violation(id, violation);
+        Stop::Halt
+    }
+}
+
+/// Turns drafts into findings: errors first, without consequences, and one for each cause.
+pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Program) -> Vec<Finding> {
+    let spoiled =
+        |rule| drafts.iter().any(|draft| draft.hard || draft.rule == rule && draft.severity == Severity::Error);
+    let (by_hard, by_uninitialised) = (drafts.iter().any(|draft| draft.hard), spoiled(Rule::UninitialisedRead));
+    drafts.retain(|draft| match draft.rule {
+        Rule::UninitialisedRead => !by_hard,
+        Rule::ExpectationFailed => !by_uninitialised,
+        _ => true,
+    });
+    drafts.sort_by_key(|draft| draft.severity);
+
+    let mut causes: Vec<(Finding, BTreeSet<ActorId>, bool)> = Vec::new();
+    for Draft { rule, severity, hard, actor, site, detail, touched } in drafts {
+        let label = |(site, text)| Label { frames: program.locate(sites.site(site)), text };
+        let labels: Vec<_> = [(site, detail.here)].into_iter().chain(detail.labels).map(label).collect();
+        let finding = Finding {
+            rule,
+            severity,
+            message: detail.message,
+            rank: actor.rank.into(),
+            core: Who::of(actor).to_string(),
+            labels,
+            notes: detail.notes,
+            touched: Vec::new(),
+        };
+        // An Expect in a helper function stands on one line for many different expectations.
+        let place = |finding: &Finding| {
+            finding.labels[0]
+                .frames
+                .iter()
+                .take(if rule == Rule::ExpectationFailed { usize::MAX } else { 1 })
+                .cloned()
+                .collect::<Vec<_>>()
+        };
+        let alike = |other: &Finding, other_hard: bool| {
+            (other.rule, other.severity) == (rule, severity) && (hard && other_hard || place(other) == place(&finding))
+        };
+        match causes.iter_mut().find(|(other, _, other_hard)| alike(other, *other_hard)) {
+            Some((first, all, _)) => {
+                all.extend(touched);
+                note_other_line(first, &finding);
+            }
+            None => causes.push((finding, touched, hard)),
+        }
+    }
+    let finish = |(finding, touched, _): (Finding, BTreeSet<ActorId>, bool)| {
+        let touched: BTreeSet<_> = touched.into_iter().map(|id| (id.rank, Who::of(id))).collect();
+        let mut touched: Vec<_> = touched.into_iter().map(|(rank, who)| (rank.into(), who.to_string())).collect();
+        touched.dedup();
+        Finding { touched, ..finding }
+    };
+    causes.into_iter().map(finish).collect()
+}
+
+/// After an error, later ones of the same rule are often its consequences. Their lines are only named.
+fn note_other_line(first: &mut Finding, later: &Finding) {
+    const MAX_NOTES: usize = 8;
+    let Some(location) = later.location() else { return };
+    let shown = first
+        .labels
+        .iter()
+        .filter_map(|label| label.frames.first())
+        .any(|at| (&at.file, at.line) == (&location.file, location.line));
+    let note = format!("the same rule is then broken at {location}");
+    if !shown && first.notes.len() < MAX_NOTES && !first.notes.contains(&note) {
+        first.notes.push(note);
+    }
+}

@@ -1,0 +1,285 @@
+//! A rank's memory, and its launches from start to end.
+
+use hccl_sched_core::context::{self, ContextSpec, Windows};
+use hccl_sched_core::sync::Grid;
+use hccl_sched_core::{CoreSet, KernelType, Platform, Span};
+
+use super::access::Place;
+use super::actor::{State, Wait};
+use super::barrier::Barriers;
+use super::flags::Flags;
+use super::round::Staged;
+use super::station::{Port, Station};
+use super::{End, Execution, Served, Stop, Who};
+use crate::clock::{ActorId, Clock, Meeting};
+use crate::fiber::Fiber;
+use crate::guest::Identity;
+use crate::memory::{BufferId, Content, HEAP_BYTES, Parcel, Role, Via};
+use crate::sites::SiteId;
+use crate::{Error, StepKind};
+
+/// The size of A3's extra window.
+const EXTRA_WINDOW_BYTES: u64 = 1 << 20;
+const WINDOW_NAMES: [[&str; 3]; 2] = [
+    ["window", "Out window", "extra window"],
+    ["window of group 1", "Out window of group 1", "extra window of group 1"],
+];
+
+/// Where one group's protocol words lie on one rank.
+#[derive(Clone, Copy)]
+pub(super) struct Regions {
+    pub(super) context: u64,
+    pub(super) workspace: u64,
+    pub(super) xn: u64,
+    pub(super) cke: u64,
+}
+
+pub(super) struct RankState {
+    pub(super) windows: [Windows; 2],
+    pub(super) regions: [Regions; 2],
+    /// What `Tiling` has given the next launch.
+    next_tiling: Option<BufferId>,
+    /// The running launch, or else the latest.
+    pub(super) launch: Launch,
+    /// Whether each group has run a CCU round.
+    pub(super) has_run_ccu: [bool; 2],
+    /// The latest rounds that used the windows as scratch.
+    pub(super) staged: Vec<Staged>,
+}
+
+pub(super) struct Launch {
+    /// Counts from 1.
+    pub(super) number: u32,
+    pub(super) grid: Grid,
+    pub(super) site: SiteId,
+    kernel: usize,
+    tiling_key: u64,
+    /// The tiling that the kernel has read, or else the one that it was given.
+    pub(super) tiling: Option<BufferId>,
+    pub(super) start: Clock,
+    /// The cores that have not returned.
+    pub(super) running: CoreSet,
+    /// The cores and server queues that have not exited.
+    pub(super) actors: u32,
+    exits: Meeting,
+    /// A group's station exists from its first Init on.
+    pub(super) stations: [Option<Box<Station>>; 2],
+    pub(super) barriers: Barriers,
+    pub(super) flags: Flags,
+}
+
+impl Launch {
+    fn new(number: u32, grid: Grid, start: Clock, blank: &Meeting) -> Self {
+        Self {
+            number,
+            grid,
+            site: SiteId::NONE,
+            kernel: 0,
+            tiling_key: 0,
+            tiling: None,
+            start,
+            running: CoreSet::EMPTY,
+            actors: 0,
+            exits: blank.clone(),
+            stations: [None, None],
+            barriers: Barriers::default(),
+            flags: Flags::default(),
+        }
+    }
+}
+
+impl Execution<'_> {
+    pub(super) fn launch_of(&mut self, id: ActorId) -> &mut Launch {
+        &mut self.ranks[usize::from(id.rank)].launch
+    }
+
+    pub(super) fn start_hosts(&mut self) {
+        let platform = self.machine.platform;
+        for rank in 0..self.machine.ranks as u16 {
+            let (windows, regions) = self.place_runtime(rank);
+            let host = Who::Host.on(rank);
+            self.actors.enlist(host).progress.begin_launch();
+            let grid = Grid { platform, kernel_type: KernelType::MixAic12, blocks: self.machine.blocks };
+            let launch = Launch::new(0, grid, self.actors[host].clock.clone(), &self.actors.blank);
+            self.ranks.push(RankState {
+                windows,
+                regions,
+                next_tiling: None,
+                launch,
+                has_run_ccu: [false; 2],
+                staged: Vec::new(),
+            });
+            self.wake(host);
+        }
+        for group in 0..2 {
+            let windows: Vec<_> = self.ranks.iter().map(|rank| rank.windows[group]).collect();
+            for (state, rank) in self.ranks.iter().zip(0..) {
+                let Regions { context, workspace, xn, cke } = state.regions[group];
+                let spec = ContextSpec {
+                    platform,
+                    rank,
+                    windows: &windows,
+                    window_bytes: self.machine.window_bytes,
+                    extra_bytes: EXTRA_WINDOW_BYTES,
+                    workspace: Span { address: workspace, bytes: context::WORKSPACE_BYTES },
+                    xn,
+                    cke,
+                };
+                context::write(&mut Port::new(self.memory.arena, 0..0), context, &spec);
+            }
+        }
+    }
+
+    fn place_runtime(&mut self, rank: u16) -> ([Windows; 2], [Regions; 2]) {
+        let (platform, bytes) = (self.machine.platform, self.machine.window_bytes);
+        let mut place = |name: &'static str, role, bytes| {
+            let buffer = self.memory.place(rank, name.into(), role, bytes).expect("a rank has room for its windows");
+            self.memory[buffer].range.start
+        };
+        let windows = WINDOW_NAMES.map(|[input, output, extra]| Windows {
+            input: place(input, Role::Window, bytes),
+            output: if platform == Platform::Ascend950 { 0 } else { place(output, Role::Window, bytes) },
+            extra: if platform == Platform::A3 { place(extra, Role::Window, EXTRA_WINDOW_BYTES) } else { 0 },
+        });
+        let regions = [(); 2].map(|()| Regions {
+            context: place("HCCL context", Role::Runtime, context::BYTES),
+            workspace: place("message area", Role::Runtime, context::WORKSPACE_BYTES),
+            xn: place("CCU argument words", Role::Runtime, context::XN_BYTES),
+            cke: place("CCU flags", Role::Runtime, context::CKE_BYTES),
+        });
+        (windows, regions)
+    }
+
+    /// Gives a host function or core its fiber. That is put off until it runs, so that short-lived cores share stacks.
+    pub(super) fn spawn(&mut self, id: ActorId) -> Result<(), Stop> {
+        let state = &self.ranks[usize::from(id.rank)];
+        let core = if let Who::Core(core) = Who::of(id) { Some(core) } else { None };
+        let (program, kernel) = (self.program, state.launch.kernel);
+        let mut identity = Identity {
+            platform: self.machine.platform,
+            rank: id.rank.into(),
+            ranks: self.machine.ranks,
+            core,
+            kernel_type: state.launch.grid.kernel_type,
+            blocks: state.launch.grid.blocks,
+            tiling_key: state.launch.tiling_key,
+            contexts: state.regions.map(|regions| regions.context),
+            windows: state.windows.map(|windows| windows.input),
+            window_bytes: self.machine.window_bytes,
+            rank_stride: self.memory.stride,
+            stack: 0..0,
+        };
+        let body = move |stack| {
+            identity.stack = stack;
+            if core.is_some() { program.run_core(kernel, &identity) } else { program.run_host(&identity) }
+        };
+        let fiber = Fiber::new(self.stacks, core.is_none(), body);
+        let what = "a stack for each core (is vm.max_map_count high enough?)";
+        self.actors[id].fiber = Some(fiber.map_err(|cause| self.end(End::Refused(Error::system(what)(cause))))?);
+        Ok(())
+    }
+
+    pub(super) fn alloc(&mut self, id: ActorId, name: &str, bytes: u64) -> Served {
+        match self.memory.place(id.rank, name.to_owned().into(), Role::Allocation, bytes) {
+            Some(buffer) => Ok(self.memory[buffer].range.start),
+            None => Err(self.refuse(
+                id,
+                format!("`{name}` of {bytes} bytes does not fit: a rank may allocate {} GiB", HEAP_BYTES >> 30),
+            )),
+        }
+    }
+
+    pub(super) fn tiling(&mut self, id: ActorId, bytes: &[u8]) -> Served {
+        let Some(buffer) = self.memory.place(id.rank, "tiling".into(), Role::Tiling, bytes.len() as u64) else {
+            return Err(
+                self.refuse(id, format!("the tiling does not fit: a rank may allocate {} GiB", HEAP_BYTES >> 30))
+            );
+        };
+        let (place, mut parcel) = (Place { buffer, range: self.memory[buffer].range.clone() }, Parcel::default());
+        parcel.push(bytes.len() as u64, Content::Data, bytes);
+        self.ranks[usize::from(id.rank)].next_tiling = Some(buffer);
+        // The padding of a struct holds whatever was on the stack, so its bytes stay out of the trace.
+        let trace = self.actors[id].progress.trace;
+        self.put(id, &place, &parcel, Via::Host, None)?;
+        self.actors[id].progress.trace = trace;
+        Ok(place.range.start)
+    }
+
+    pub(super) fn launch(
+        &mut self,
+        id: ActorId,
+        kernel: usize,
+        kernel_type: KernelType,
+        blocks: u32,
+        tiling_key: u64,
+    ) -> Served {
+        let platform = self.machine.platform;
+        kernel_type.check_blocks(platform, blocks).map_err(|error| self.refuse(id, error.to_string()))?;
+        let grid = Grid { platform, kernel_type, blocks };
+        let start = self.actors[id].clock.broadcast();
+        let state = &mut self.ranks[usize::from(id.rank)];
+        let number = state.launch.number + 1;
+        state.launch = Launch {
+            site: self.actors[id].site,
+            kernel,
+            tiling_key,
+            tiling: state.next_tiling.take(),
+            running: grid.cores(),
+            actors: grid.cores().len() as u32,
+            ..Launch::new(number, grid, start.clone(), &self.actors.blank)
+        };
+        self.record(id, StepKind::Launch, || format!("launch {number}"));
+        self.record_release(start.now, 1);
+        for core in grid.cores().iter() {
+            self.join_launch(Who::Core(core).on(id.rank), &start);
+        }
+        Err(Stop::Park(Wait::Launch))
+    }
+
+    /// Starts a core or a server's queue.
+    pub(super) fn join_launch(&mut self, id: ActorId, start: &Clock) {
+        let actor = self.actors.enlist(id);
+        actor.clock.acquire(start);
+        actor.progress.begin_launch();
+        actor.objects.clear();
+        self.record_acquire(id, start.now);
+        self.wake(id);
+    }
+
+    /// An actor has come to its end.
+    pub(super) fn exit(&mut self, id: ActorId) {
+        let actor = &mut self.actors[id];
+        actor.state = State::Idle;
+        actor.fiber.take().into_iter().for_each(|fiber| fiber.retire(self.stacks));
+        actor.cache.flush_all(actor.clock.now.epoch);
+        self.record_pending(id);
+        match Who::of(id) {
+            Who::Host => return,
+            Who::Core(core) => {
+                let launch = self.launch_of(id);
+                launch.running = launch.running.without(CoreSet::only(core));
+                if launch.running.is_empty() {
+                    self.close_flags(id.rank);
+                    self.close_ledgers(id.rank);
+                }
+            }
+            _ => {}
+        }
+        self.sign_off(id);
+        let launch = self.launch_of(id);
+        launch.actors -= 1;
+        if launch.actors == 0 {
+            let (exits, host) = (launch.exits.clone(), Who::Host.on(id.rank));
+            self.actors[host].clock.leave(&exits);
+            self.wake(host);
+        }
+    }
+
+    /// Orders all that the actor has done before the end of the launch.
+    pub(super) fn sign_off(&mut self, id: ActorId) {
+        let last = self.actors[id].clock.release();
+        self.launch_of(id).exits.arrive(&last);
+        self.record_release(last.now, 1);
+        self.record_acquire(Who::Host.on(id.rank), last.now);
+    }
+}

@@ -1,0 +1,244 @@
+//! One execution: every actor runs until it blocks, and each step is judged against the orderings that all
+//! schedules have.
+//!
+//! The engine is deterministic. Only its [`Script`] and what the explorer has [learned](Knowledge) steer it. Start
+//! with `Execution::run` here, and `serve`, which hands each request of a guest to the file of its subject.
+
+mod access;
+mod actor;
+mod barrier;
+mod batch;
+mod cache;
+mod client;
+mod findings;
+mod flags;
+mod hang;
+mod launch;
+mod observe;
+mod outcome;
+mod progress;
+mod race;
+mod recorder;
+mod round;
+mod serve;
+mod server;
+mod station;
+
+use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
+use std::time::Instant;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::checker::Machine;
+use crate::clock::ActorId;
+use crate::explore::{Knowledge, Rehearsal};
+use crate::fiber::Stacks;
+use crate::guest::Program;
+use crate::memory::{Arena, DeviceMemory};
+use crate::sites::Sites;
+use crate::{Checker, Error};
+pub(crate) use actor::Who;
+use actor::{Actors, State, Wait};
+use findings::Findings;
+pub(crate) use findings::{Draft, publish};
+use launch::RankState;
+pub(crate) use outcome::{Load, Outcome};
+use recorder::Recorder;
+
+/// What lasts from one execution to the next.
+pub(crate) struct Bench<'a> {
+    pub(crate) checker: &'a Checker,
+    pub(crate) program: &'a dyn Program,
+    pub(crate) arena: Arena,
+    pub(crate) stacks: Stacks,
+    pub(crate) sites: Sites,
+    pub(crate) knowledge: Knowledge,
+    pub(crate) deadline: Option<Instant>,
+}
+
+/// How one execution differs from the others.
+#[derive(Default)]
+pub(crate) struct Script {
+    /// The views that no load may take.
+    pub(crate) skips: FxHashSet<u64>,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) rehearsal: Option<Rehearsal>,
+    pub(crate) record: bool,
+    pub(crate) printing: Printing,
+}
+
+/// What becomes of the kernel's own output.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Printing {
+    #[default]
+    Drop,
+    Keep,
+    AtOnce,
+}
+
+/// Keeps a core back before one of its `Hccl` calls until nothing else can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Hold {
+    pub(crate) actor: ActorId,
+    pub(crate) call: u32,
+}
+
+/// Why a request has no answer yet.
+enum Stop {
+    /// Serve it again when the actor is woken.
+    Retry(Wait),
+    /// It is served, and answers 0 when the actor is woken.
+    Park(Wait),
+    /// Serve it again when the others have run.
+    Defer,
+    /// It is served, answers 0, and the actor is already in the queue again.
+    Requeued,
+    Halt,
+}
+
+type Served = Result<u64, Stop>;
+
+/// Why an execution ends before all actors have finished or blocked.
+enum End {
+    Refused(Error),
+    OutOfTime,
+    /// Going on would tell nothing more.
+    Pointless,
+}
+
+struct Execution<'a> {
+    checker: &'a Checker,
+    machine: Machine,
+    program: &'a dyn Program,
+    script: Script,
+    knowledge: &'a mut Knowledge,
+    sites: &'a mut Sites,
+    stacks: &'a mut Stacks,
+    deadline: Option<Instant>,
+    memory: DeviceMemory<'a>,
+    actors: Actors<'a>,
+    ranks: Vec<RankState>,
+    /// Pollers wait in the second queue, so that one look sees many stores.
+    ready: [VecDeque<ActorId>; 2],
+    /// The guest that gets the longest slices of time.
+    leader: Option<ActorId>,
+    host_barrier: barrier::Gathering,
+    rendezvous: [round::Rendezvous; 2],
+    /// Who sleeps on each block of memory.
+    pollers: FxHashMap<u64, SmallVec<[ActorId; 2]>>,
+    /// The signal and sequence number of every finished turn that Query can ask for.
+    turns: observe::Turns,
+    findings: Findings,
+    unexplained: Vec<client::Unexplained>,
+    recorder: Option<Recorder>,
+    printed: String,
+    requests: u64,
+    stores: u64,
+    /// Whether any core has made a scalar store.
+    caching: bool,
+    /// Whether the ranks have met in anything but collectives of one group.
+    entangled: bool,
+    end: Option<End>,
+}
+
+/// Runs the program once.
+pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Error> {
+    let Bench { checker, program, arena, stacks, sites, knowledge, deadline } = bench;
+    let machine = checker.machine();
+    arena.clear().map_err(Error::system("fresh device memory"))?;
+    program.reset(arena.range());
+    let mut execution = Execution {
+        checker,
+        machine,
+        program: *program,
+        recorder: script.record.then(Recorder::default),
+        script,
+        knowledge,
+        sites,
+        stacks,
+        deadline: *deadline,
+        memory: DeviceMemory::new(arena, &machine),
+        actors: Actors::new(machine.ranks),
+        ranks: Vec::new(),
+        ready: Default::default(),
+        leader: None,
+        host_barrier: Default::default(),
+        rendezvous: Default::default(),
+        pollers: Default::default(),
+        turns: Default::default(),
+        findings: Findings::default(),
+        unexplained: Vec::new(),
+        printed: String::new(),
+        requests: 0,
+        stores: 0,
+        caching: false,
+        entangled: false,
+        end: None,
+    };
+    execution.start_hosts();
+    execution.run();
+    execution.conclude()
+}
+
+impl Execution<'_> {
+    fn run(&mut self) {
+        while self.end.is_none() {
+            let Some(id) = self.ready[0].pop_front().or_else(|| self.ready[1].pop_front()) else {
+                if self.wake_last_resorts() {
+                    continue;
+                }
+                return;
+            };
+            match Who::of(id) {
+                Who::Server { group, queue } => self.run_server(id, group, queue),
+                _ => self.run_guest(id),
+            }
+        }
+    }
+
+    /// Wakes those who can only run when nobody else can. False if there are none.
+    fn wake_last_resorts(&mut self) -> bool {
+        let due =
+            |wait: &Wait| matches!(wait, Wait::Held) || matches!(wait, Wait::Spin(stores) if *stores != self.stores);
+        let woken: Vec<_> =
+            self.actors.iter().filter(|(_, actor)| actor.wait().is_some_and(due)).map(|(id, _)| id).collect();
+        woken.iter().for_each(|&id| self.wake(id));
+        !woken.is_empty()
+    }
+
+    /// Lets a blocked or new actor run.
+    ///
+    /// Servers and workers go first. Any order would give the same verdict, but this one makes an early Finalize hang
+    /// in the first execution.
+    fn wake(&mut self, id: ActorId) {
+        let actor = &mut self.actors[id];
+        let first = actor.objects.iter().any(|object| object.is_worker()) || matches!(Who::of(id), Who::Server { .. });
+        match std::mem::replace(&mut actor.state, State::Ready) {
+            State::Blocked(Wait::Poll(_)) => self.ready[1].push_back(id),
+            State::Blocked(_) | State::Idle if first => self.ready[0].push_front(id),
+            State::Blocked(_) | State::Idle => self.ready[0].push_back(id),
+            unchanged => actor.state = unchanged,
+        }
+    }
+
+    /// Ends the execution. The first reason stands.
+    fn end(&mut self, end: End) -> Stop {
+        self.end.get_or_insert(end);
+        Stop::Halt
+    }
+
+    fn refuse(&mut self, id: ActorId, reason: impl Into<String>) -> Stop {
+        let location = self.program.locate(self.sites.site(self.actors[id].site)).into_iter().next();
+        self.end(End::Refused(Error::Refused { reason: reason.into(), location }))
+    }
+}
+
+/// A digest for comparing two executions of one process.
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    value.hash(&mut hasher);
+    crate::choice::mix(hasher.finish(), 0)
+}

@@ -1,0 +1,251 @@
+//! A collective round: the servers of all ranks meet, and the data moves.
+//!
+//! A server's accesses count from its own start of the round to its own signal. Ranks are ordered only where data
+//! must have flowed, since ring and pairwise algorithms do not make all of them meet.
+
+use std::rc::Rc;
+
+use hccl_sched_core::{Op, Round, Rule, Span};
+
+use super::access::Place;
+use super::actor::{State, Wait};
+use super::findings::Detail;
+use super::station::{Heard, Port};
+use super::{Execution, Stop};
+use crate::StepKind;
+use crate::clock::{ActorId, Clock};
+use crate::memory::{Parcel, Via, reduce_parcels};
+use crate::sites::SiteId;
+
+pub(super) struct Arrival {
+    pub(super) server: ActorId,
+    pub(super) round: Round,
+    start: Clock,
+    /// The bytes that the rank has sent to the others.
+    sent: u64,
+}
+
+/// The servers of one group that have reached their next round.
+#[derive(Default)]
+pub(super) struct Rendezvous(pub(super) Vec<Arrival>);
+
+/// The round that a server ran last.
+pub(super) struct EarlierRound {
+    round: Round,
+    start: Clock,
+    site: SiteId,
+}
+
+/// The part of a window that a device would have used as scratch.
+pub(super) struct Staged {
+    pub(super) place: Place,
+    pub(super) clock: Clock,
+    pub(super) site: SiteId,
+}
+
+/// What one rank sends to each. Ranks that get the same bytes share them.
+type Outbox = Vec<Option<Rc<Parcel>>>;
+
+impl Execution<'_> {
+    fn port(&mut self) -> Port<'_> {
+        Port::new(self.memory.arena, 0..0)
+    }
+
+    pub(super) fn arrive(&mut self, id: ActorId, group: u8, round: Round) -> Result<(), Stop> {
+        if let Some(&site) = self.station(id.rank, group).prepares.get(round.handle.0 as usize) {
+            self.actors[id].site = site;
+        }
+        let sent = if round.meets_on_entry() { 0 } else { self.write_to_windows(id, group, &round)? };
+        let start = self.actors[id].clock.release();
+        let waiting = &mut self.rendezvous[usize::from(group)].0;
+        waiting.push(Arrival { server: id, round, start, sent });
+        if waiting.len() < self.machine.ranks as usize {
+            return Err(Stop::Park(Wait::Rendezvous(group)));
+        }
+        let mut all = std::mem::take(waiting);
+        all.sort_by_key(|arrival| arrival.server);
+        if self.agree(&all).and_then(|()| self.exchange(group, &mut all)).is_err() {
+            all.iter().for_each(|arrival| self.actors[arrival.server].state = State::Halted);
+            return Err(Stop::Halt);
+        }
+        self.part(&all);
+        for Arrival { server, .. } in all.iter().rev().filter(|arrival| arrival.server != id) {
+            self.complete_step(*server);
+            self.wake(*server);
+        }
+        Ok(())
+    }
+
+    fn agree(&mut self, all: &[Arrival]) -> Result<(), Stop> {
+        let standards = if all[0].round.op == Op::AlltoAllV { all } else { &all[..1] };
+        for (one, other) in standards.iter().flat_map(|standard| all.iter().map(move |arrival| (arrival, standard))) {
+            if let Err(violation) = one.round.agrees_with(&mut self.port(), &other.round) {
+                let (site, other_site) = (self.actors[one.server].site, self.actors[other.server].site);
+                self.error(violation.rule, one.server, site, |_| {
+                    let runs = |arrival: &Arrival| format!("rank {} runs {}", arrival.server.rank, arrival.round);
+                    Detail::new(violation.to_string()).here(runs(one)).label(other_site, runs(other))
+                });
+                return Err(Stop::Halt);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads all inputs and then writes all outputs, so that the two may overlap.
+    fn exchange(&mut self, group: u8, all: &mut [Arrival]) -> Result<(), Stop> {
+        let first = all[0].round;
+        if !first.meets_on_entry() {
+            return Ok(());
+        }
+        // Every rank is judged even if an earlier one fails, so that the finding names them all.
+        let outboxes: Vec<_> = all.iter_mut().map(|arrival| self.collect(group, arrival)).collect();
+        let outboxes: Vec<Outbox> = outboxes.into_iter().collect::<Result<_, _>>()?;
+        let mut sum = None;
+        let mut result = Ok(());
+        for (arrival, receiver) in all.iter().zip(0..) {
+            let inbox = outboxes.iter().map(|outbox| outbox[receiver.min(outbox.len() - 1)].as_deref());
+            let stored = match first.reduce {
+                Some(op) => {
+                    if first.op != Op::AllReduce || sum.is_none() {
+                        sum = Some(reduce_parcels(
+                            &inbox.flatten().collect::<Vec<_>>(),
+                            first.data_type,
+                            first.output_type,
+                            op,
+                        ));
+                    }
+                    self.deliver(arrival, 0, sum.as_ref())
+                }
+                None => inbox.zip(0..).try_for_each(|(parcel, sender)| self.deliver(arrival, sender, parcel)),
+            };
+            result = result.and(stored);
+        }
+        result
+    }
+
+    fn collect(&mut self, group: u8, arrival: &mut Arrival) -> Result<Outbox, Stop> {
+        let (id, round, ranks) = (arrival.server, arrival.round, self.machine.ranks);
+        let mut outbox = Outbox::new();
+        let mut latest: Option<(Span, Rc<Parcel>)> = None;
+        let peers = if round.op == Op::AllReduce { 1 } else { ranks };
+        for peer in 0..peers {
+            let Some(span) = round.send_block(&mut self.port(), peer) else {
+                outbox.push(None);
+                continue;
+            };
+            if latest.as_ref().is_none_or(|(same, _)| *same != span) {
+                let Some(place) = self.place(id, span.address, span.bytes, false)? else { continue };
+                self.check_prefetch(id, group, &round, &place);
+                let parcel = self.take(id, &place, Via::Round);
+                self.trace(id, (span, &parcel));
+                latest = Some((span, Rc::new(parcel)));
+            }
+            arrival.sent += if peer == u32::from(id.rank) && peers > 1 { 0 } else { span.bytes };
+            outbox.push(latest.as_ref().map(|(_, parcel)| parcel.clone()));
+        }
+        let site = self.actors[id].site;
+        self.station(id.rank, group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
+        let (window, bytes) =
+            (self.ranks[usize::from(id.rank)].windows[usize::from(group)].input, round.staged_bytes(&mut self.port()));
+        if let Some((buffer, range)) = self.memory.find(window, bytes).filter(|_| bytes > 0) {
+            let (staged, clock) = (&mut self.ranks[usize::from(id.rank)].staged, arrival.start.clone());
+            staged.retain(|earlier| earlier.place.buffer != buffer || earlier.place.range.end > range.end);
+            staged.push(Staged { place: Place { buffer, range }, clock, site });
+        }
+        Ok(outbox)
+    }
+
+    fn deliver(&mut self, arrival: &Arrival, sender: u32, parcel: Option<&Parcel>) -> Result<(), Stop> {
+        let Some((span, parcel)) = arrival.round.recv_block(&mut self.port(), sender).zip(parcel) else {
+            return Ok(());
+        };
+        let Some(place) = self.place(arrival.server, span.address, parcel.len(), true)? else { return Ok(()) };
+        self.put(arrival.server, &place, parcel, Via::Round, None).map(drop)
+    }
+
+    /// Orders each server after the ranks that it has heard from.
+    fn part(&mut self, all: &[Arrival]) {
+        let pairwise = all[0].round.op == Op::AlltoAllV;
+        let mut meeting = self.actors.blank.clone();
+        all.iter().filter(|_| !pairwise).for_each(|arrival| meeting.arrive(&arrival.start));
+        self.record_rendezvous(all.iter().map(|arrival| arrival.server));
+        for Arrival { server, round, sent, .. } in all {
+            for (sender, rank) in all.iter().zip(0..).filter(|_| pairwise) {
+                if round.recv_block(&mut self.port(), rank).is_some() {
+                    self.actors[*server].clock.acquire(&sender.start);
+                }
+            }
+            if !pairwise {
+                self.actors[*server].clock.leave(&meeting);
+            }
+            self.record_round(*server, StepKind::Round, *sent, || round.to_string());
+        }
+    }
+
+    /// AlltoAllvWrite, which does not wait for the receivers. Returns the bytes sent to other ranks.
+    fn write_to_windows(&mut self, id: ActorId, group: u8, round: &Round) -> Result<u64, Stop> {
+        let Some(span) = round.write_arrays() else { return Ok(0) };
+        let found = self.memory.find(span.address, span.bytes);
+        let Some(arrays) = found.map(|(buffer, range)| Place { buffer, range }) else {
+            self.error(Rule::WriteArrayLayout, id, self.actors[id].site, |_| {
+                Detail::new(format!("sendSizes does not start {} bytes of one buffer in device memory", span.bytes))
+                    .here("prepared here")
+            });
+            return Err(Stop::Halt);
+        };
+        if self.read(id, &arrays, Via::WriteArrays) {
+            return Err(Stop::Halt);
+        }
+        // The server never looks at the rank's own sizes, nor at its own second offset.
+        let unused =
+            [0, 1, 3].map(|array| span.address + 8 * u64::from(array * self.machine.ranks + u32::from(id.rank)));
+        let undefined = self.memory.undefined(arrays.buffer, arrays.range.clone()).flat_map(|range| range.step_by(8));
+        let undefined = { undefined }.find(|address| !unused.contains(address));
+        if let Some(address) = undefined {
+            self.error(Rule::WriteArrayLayout, id, self.actors[id].site, |this| {
+                let bytes = this.memory.describe(arrays.buffer, &(address..address + 8));
+                Detail::new(format!("{id} takes {bytes}, which were never written, for a size or offset"))
+                    .here("prepared here")
+                    .note("the server reads 2N sizes and then 2N offsets, all from sendSizes on")
+            });
+            return Err(Stop::Halt);
+        }
+        let mut heard = Heard::default();
+        round.check_writes(&mut self.port(), &mut heard).map_err(|violation| self.halt(id, violation))?;
+        heard.warnings.into_iter().for_each(|warning| self.violation(id, warning));
+        let mut sent = 0;
+        for peer in 0..self.machine.ranks {
+            let window = self.ranks[peer as usize].windows[usize::from(group)].input;
+            for piece in round.writes_to(&mut self.port(), peer) {
+                let source = self.place(id, piece.source.address, piece.source.bytes, false)?;
+                if let Some((source, target)) =
+                    source.zip(self.place(id, window + piece.window_offset, piece.source.bytes, true)?)
+                {
+                    let parcel = self.take(id, &source, Via::Round);
+                    self.put(id, &target, &parcel, Via::WindowWrite, None)?;
+                    sent += if peer == u32::from(id.rank) { 0 } else { piece.source.bytes };
+                }
+            }
+        }
+        Ok(sent)
+    }
+
+    /// A2 may read this round's input during the round before, if the task is posted by then.
+    fn check_prefetch(&mut self, id: ActorId, group: u8, round: &Round, input: &Place) {
+        let Some(station) = self.find_station(id.rank, group) else { return };
+        let Some(earlier) = station.earlier.as_ref().filter(|earlier| earlier.round.prefetches(round)) else { return };
+        if station.posted.as_ref().is_some_and(|posted| posted.knows(earlier.start.now)) {
+            return;
+        }
+        let Some(race) = self.memory[input.buffer].shadow.unordered_writer(input.range.clone(), &earlier.start) else {
+            return;
+        };
+        let (writer, earlier_round, earlier_site) = (race.other.actor, earlier.round, earlier.site);
+        self.error(Rule::AllgatherPrefetch, writer, race.other.site, |this| {
+            let bytes = this.memory.describe(input.buffer, &race.range);
+            Detail::new(format!("{id} reads {bytes}, the input of {round}, ahead of time during {earlier_round}"))
+                .here(format!("{writer} may not have written them by then"))
+                .label(earlier_site, "the round that reads ahead is prepared here")
+        });
+    }
+}

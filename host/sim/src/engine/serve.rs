@@ -1,0 +1,181 @@
+//! Runs a host function or core, and hands each of its requests to the file of its subject.
+
+use std::io::Write;
+
+use hccl_sched_core::{Call, Rule, Severity};
+
+use super::actor::State;
+use super::findings::Detail;
+use super::{End, Execution, Printing, Served, Stop, Who};
+use crate::Error;
+use crate::clock::ActorId;
+use crate::fiber::{Event, Trap};
+use crate::guest::Request;
+use crate::memory::Via;
+
+const MAX_PRINTED_BYTES: usize = 16 << 20;
+
+impl Execution<'_> {
+    pub(super) fn run_guest(&mut self, id: ActorId) {
+        if self.actors[id].fiber.is_none() && self.spawn(id).is_err() {
+            return;
+        }
+        let stop = loop {
+            let Some(request) = self.actors[id].retry.take().or_else(|| self.next_request(id)) else { return };
+            match if self.slice_is_over(id) { Err(Stop::Defer) } else { self.serve(id, request) } {
+                Ok(answer) if self.end.is_none() => self.actors[id].answer = answer,
+                Ok(_) => return,
+                Err(stop @ (Stop::Retry(_) | Stop::Defer)) => {
+                    self.actors[id].retry = Some(request);
+                    break stop;
+                }
+                Err(stop) => break stop,
+            }
+        };
+        self.finish_store(id);
+        let actor = &mut self.actors[id];
+        match stop {
+            Stop::Retry(wait) | Stop::Park(wait) => (actor.state, actor.answer) = (State::Blocked(wait), 0),
+            Stop::Defer => self.ready[1].push_back(id),
+            Stop::Requeued => actor.answer = 0,
+            Stop::Halt => actor.state = State::Halted,
+        }
+    }
+
+    /// Resumes the guest. `None` if it has ended, or may not go on.
+    fn next_request(&mut self, id: ActorId) -> Option<Request<'static>> {
+        let actor = &mut self.actors[id];
+        let event = actor.fiber.as_mut()?.resume(actor.answer);
+        self.undo_patch(id);
+        match event {
+            Event::Request(site, request) => {
+                self.actors[id].site = self.sites.id(&site);
+                self.finish_store_before(id, &request);
+                if self.account(id, &request).is_ok() {
+                    return Some(request);
+                }
+                self.actors[id].state = State::Halted;
+            }
+            Event::Returned => {
+                self.finish_store(id);
+                self.effect(id, "return");
+                self.exit(id);
+            }
+            Event::Trapped(trap) => self.trapped(id, trap),
+        }
+        None
+    }
+
+    fn trapped(&mut self, id: ActorId, trap: Trap) {
+        let stack = self.actors[id].stack();
+        let site = self.sites.id(&self.program.site_of_fault(trap.pc, trap.frame_pointer, stack.clone()));
+        self.actors[id].site = site;
+        self.actors[id].state = State::Halted;
+        let rule = if trap.is_endless_loop() { Rule::Deadlock } else { Rule::KernelCrash };
+        self.error(rule, id, site, |_| Detail::new(format!("{id} {}", trap.describe(&stack))).here("it stops here"));
+        // The fault may have struck in the middle of anything, so no other core is trusted to run.
+        self.end(End::Pointless);
+    }
+
+    fn serve(&mut self, id: ActorId, request: Request<'static>) -> Served {
+        let on_host = Who::of(id) == Who::Host;
+        match request {
+            Request::Load { address, bytes, kind } => self.load(id, address, bytes, kind),
+            Request::Store { address, bytes } => self.store(id, address, bytes),
+            Request::Move { to, from, bytes } => self.move_bytes(id, to, from, bytes, self.own_via(id)),
+            Request::Transfer { to, from, bytes } => self.move_bytes(id, to, from, bytes, Via::DataCopy),
+            Request::CopyIn(pieces) => self.copy_in(id, &pieces),
+            Request::CopyOut(pieces, atomic) => self.copy_out(id, &pieces, atomic),
+            Request::Flush(address) => self.flush(id, address),
+            Request::Cycle => Ok(self.actors[id].progress.cycle()),
+            Request::Tick { .. } => self.look_for_spin(id),
+            Request::Reserve { bytes } => self.reserve(id, bytes),
+            Request::Track { address, bytes } => {
+                self.actors[id].fiber.iter_mut().for_each(|fiber| fiber.track(address, bytes));
+                Ok(0)
+            }
+            Request::Print(text) => self.print(text),
+            Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
+            Request::Refuse(reason) => Err(self.refuse(id, reason)),
+
+            Request::Alloc { name, bytes } if on_host => self.alloc(id, name, bytes),
+            Request::Tiling(bytes) if on_host => self.tiling(id, bytes),
+            Request::Launch { kernel, kernel_type, blocks, tiling_key } if on_host => {
+                self.launch(id, kernel, kernel_type, blocks, tiling_key)
+            }
+            Request::Barrier if on_host => self.host_barrier(id),
+            Request::Alloc { .. } | Request::Tiling(_) | Request::Launch { .. } | Request::Barrier => {
+                Err(self.refuse(id, "a kernel calls a member of hccl_sched::Rank, which only the host function may do"))
+            }
+            _ => match Who::of(id) {
+                Who::Core(core) => self.serve_core(id, core, request),
+                _ => Err(self.refuse(id, "the host function makes a call that only a kernel may make: use Launch")),
+            },
+        }
+    }
+
+    fn serve_core(&mut self, id: ActorId, core: hccl_sched_core::CoreId, request: Request<'static>) -> Served {
+        match request {
+            Request::NewClient { server, config } => self.new_client(id, core, server, config),
+            Request::Hccl { client, call } => self.call(id, client as usize, call),
+            Request::SyncAll { aiv_only } => self.sync_all(id, core, aiv_only),
+            Request::SoftSyncAll { workspace, cores } => self.soft_sync_all(id, core, workspace, cores),
+            Request::SetFlag { mode, id: flag } => self.set_flag(id, core, mode, flag),
+            Request::WaitFlag { mode, id: flag } => self.wait_flag(id, core, mode, flag),
+            _ => unreachable!("`serve` takes all other requests"),
+        }
+    }
+
+    fn reserve(&mut self, id: ActorId, bytes: usize) -> Served {
+        match self.actors[id].fiber.as_mut().map(|fiber| fiber.reserve(bytes)) {
+            Some(Err(cause)) => Err(self.end(End::Refused(Error::system("a core's local memory")(cause)))),
+            reserved => Ok(reserved.and_then(Result::ok).unwrap_or(0) as u64),
+        }
+    }
+
+    fn print(&mut self, text: &str) -> Served {
+        match self.script.printing {
+            // A closed standard error is no reason to stop a check.
+            Printing::AtOnce => drop(std::io::stderr().write_all(text.as_bytes())),
+            Printing::Keep if self.printed.len() < MAX_PRINTED_BYTES => self.printed.push_str(text),
+            _ => {}
+        }
+        Ok(0)
+    }
+
+    fn guest_finding(&mut self, id: ActorId, rule: Rule, severity: Severity, message: &str) -> Served {
+        let site = self.actors[id].site;
+        self.report(rule, severity, id, site, |_| Detail::new(message).here(format!("on {id}")));
+        match rule {
+            _ if severity == Severity::Warning => Ok(0),
+            Rule::ExpectationFailed | Rule::UninitialisedRead => Ok(0),
+            Rule::KernelCrash => {
+                self.actors[id].state = State::Halted;
+                Err(self.end(End::Pointless))
+            }
+            _ => Err(Stop::Halt),
+        }
+    }
+}
+
+/// Whether a request leaves the world as it was, so that a loop of such requests can be a wait.
+pub(super) fn is_quiet(request: &Request) -> bool {
+    match request {
+        Request::Hccl { call, .. } => is_getter(call) || matches!(call, Call::Query { .. }),
+        Request::Finding { severity, .. } => *severity == Severity::Warning,
+        Request::Load { .. }
+        | Request::CopyIn(_)
+        | Request::Flush(_)
+        | Request::Cycle
+        | Request::Tick { .. }
+        | Request::Reserve { .. }
+        | Request::Track { .. }
+        | Request::Print(_) => true,
+        _ => false,
+    }
+}
+
+pub(super) fn is_getter(call: &Call) -> bool {
+    use Call::*;
+    matches!(call, GetRankId | GetRankDim | GetQueueNum | GetWindowsInAddr { .. } | GetWindowsOutAddr { .. })
+}

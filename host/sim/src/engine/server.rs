@@ -1,0 +1,125 @@
+//! Runs one queue of a server.
+
+use hccl_sched_core::{Handle, Server, ServerType, Step};
+
+use super::actor::{State, Wait};
+use super::station::{Heard, Port};
+use super::{Execution, Stop, Who};
+use crate::StepKind;
+use crate::choice::Target;
+use crate::clock::ActorId;
+
+impl Execution<'_> {
+    pub(super) fn run_server(&mut self, id: ActorId, group: u8, queue: u8) {
+        let stop = loop {
+            let step = self.drive(id, group, |server, port, heard| server.step(port, heard, queue)).0;
+            let done = match step {
+                Ok(Step::Pending(awaiting)) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
+                Ok(Step::Round(round)) => self.arrive(id, group, round),
+                Ok(Step::Copies(copies)) => self.batch_write(id, group, copies),
+                Ok(Step::GroupSync { group: source, handle }) => self.group_sync(id, source, handle),
+                Ok(Step::QueueBarrier) => self.queue_barrier(id, group),
+                Ok(_) => {
+                    self.join_writer(id, group);
+                    return self.exit(id);
+                }
+                Err(violation) => Err(self.server_error(id, group, violation)),
+            };
+            match done {
+                Ok(()) => self.complete_step(id),
+                Err(stop) => break stop,
+            }
+        };
+        match stop {
+            Stop::Retry(wait) | Stop::Park(wait) => self.actors[id].state = State::Blocked(wait),
+            Stop::Halt => self.actors[id].state = State::Halted,
+            Stop::Defer | Stop::Requeued => {}
+        }
+    }
+
+    fn server_error(&mut self, id: ActorId, group: u8, violation: hccl_sched_core::Violation) -> Stop {
+        match self.station(id.rank, group).ledger.unsettled() {
+            Some(cause) => drop(self.breach(cause)),
+            None => self.violation(id, violation),
+        }
+        Stop::Halt
+    }
+
+    /// Lets the core's server do something, and passes on what follows from it.
+    fn drive<T>(
+        &mut self,
+        id: ActorId,
+        group: u8,
+        act: impl FnOnce(&mut Server, &mut Port, &mut Heard) -> T,
+    ) -> (T, Heard) {
+        let station = self.ranks[usize::from(id.rank)].launch.stations[usize::from(group)].as_deref_mut();
+        let server =
+            station.and_then(|station| station.server.as_mut()).expect("a queue runs only if there is a server");
+        let (mut port, mut heard) = (Port::new(self.memory.arena, 0..0), Heard::default());
+        let result = act(server, &mut port, &mut heard);
+        let wrote = port.wrote;
+        let drained = heard.releases_answer();
+        self.order(id, group, &heard, |this| {
+            if drained {
+                this.record(id, StepKind::Finalize, || "answers Finalize".into());
+            }
+        });
+        heard.warnings.iter().for_each(|&warning| self.violation(id, warning));
+        if wrote {
+            self.wake_sleepers(id.rank, group);
+        }
+        (result, heard)
+    }
+
+    /// Signals that a queue's step is done.
+    pub(super) fn complete_step(&mut self, id: ActorId) {
+        let Who::Server { group, queue } = Who::of(id) else { return };
+        let ((), heard) = self.drive(id, group, |server, port, heard| server.complete(port, heard, queue));
+        if self.station(id.rank, group).kind == ServerType::Ccu {
+            self.ranks[usize::from(id.rank)].has_run_ccu[usize::from(group)] = true;
+            return;
+        }
+        for (slot, signal) in self.finished_turns(id.rank, group, &heard) {
+            let target = Target::Query { rank: id.rank, launch: self.launch_of(id).number, group, slot: slot.into() };
+            self.publish_turn(id.rank, target, signal);
+        }
+        let other = Who::Server { group: 1 - group, queue: 0 }.on(id.rank);
+        if self.find_station(id.rank, 1 - group).is_some() && matches!(self.actors[other].wait(), Some(Wait::Group(..)))
+        {
+            self.wake(other);
+        }
+    }
+
+    fn group_sync(&mut self, id: ActorId, source: u8, handle: Handle) -> Result<(), Stop> {
+        let finished = self
+            .find_station(id.rank, source)
+            .and_then(|station| station.signals.get(&station.server.as_ref()?.last_turn_of(handle)?));
+        let Some((signal, _)) = finished.cloned() else { return Err(Stop::Retry(Wait::Group(source, handle))) };
+        self.actors[id].clock.acquire(&signal);
+        self.record_acquire(id, signal.now);
+        self.record(id, StepKind::Wait, || format!("InterHcclGroupSync({source}, {handle})"));
+        let mark = self.mark(id);
+        self.station(id.rank, source).ledger.depend(mark).map_or(Ok(()), |breach| self.breach(breach))
+    }
+
+    fn queue_barrier(&mut self, id: ActorId, group: u8) -> Result<(), Stop> {
+        let arrival = self.actors[id].clock.release();
+        let station = self.station(id.rank, group);
+        station.fenced.push((id, arrival));
+        if station.server.as_ref().is_some_and(|server| station.fenced.len() < server.queues().into()) {
+            return Err(Stop::Park(Wait::Queues));
+        }
+        let (queues, arrivals): (Vec<_>, Vec<_>) = std::mem::take(&mut station.fenced).into_iter().unzip();
+        let mut meeting = self.actors.blank.clone();
+        arrivals.iter().for_each(|arrival| meeting.arrive(arrival));
+        self.record_barrier(&queues, "QueueBarrier");
+        for queue in queues {
+            self.actors[queue].clock.leave(&meeting);
+            if queue != id {
+                self.complete_step(queue);
+                self.wake(queue);
+            }
+        }
+        Ok(())
+    }
+}

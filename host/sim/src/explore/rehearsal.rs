@@ -1,0 +1,189 @@
+//! Tests the shortcuts that make a polling loop a wait.
+//!
+//! The search takes it that a kernel does the same however many laps a loop needed, and whichever later value ended
+//! it. A rehearsal repeats a passing execution with the same orderings but other laps and values, and compares all
+//! that each core does. A site where that differs loses its shortcut.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use crate::choice::{Key, Lesson};
+use crate::clock::{ActorId, Moment};
+use crate::engine::{Load, Outcome};
+use crate::memory::Cells;
+use crate::sites::SiteId;
+
+/// Up to this many combinations of one core's variations are all tried. Beyond, each variation is, and each pair of
+/// loops with one varied and the other not.
+const MAX_COMBINATIONS: u64 = 64;
+
+/// The answer to one load.
+pub(crate) struct Line {
+    key: Key,
+    trace: u64,
+    pub(crate) cells: Cells,
+    /// The stores to wait for.
+    pub(crate) sees: Vec<Moment>,
+    /// The shortcut that this line tests.
+    tests: Option<(SiteId, Lesson)>,
+}
+
+#[derive(Default)]
+struct Part {
+    lines: VecDeque<Line>,
+    /// The shortcuts tested so far, latest last.
+    tested: Vec<(SiteId, Lesson)>,
+}
+
+/// The answers to all loads of one execution.
+#[derive(Default)]
+pub(crate) struct Rehearsal {
+    parts: FxHashMap<ActorId, Part>,
+    /// The first actor that strayed from its part.
+    strayed: Option<ActorId>,
+}
+
+impl Rehearsal {
+    /// The actor's next line, if this is the load that it was meant for.
+    pub(crate) fn line(&mut self, id: ActorId, key: Key, trace: u64) -> Option<&Line> {
+        let line = self
+            .parts
+            .get(&id)
+            .and_then(|part| part.lines.front())
+            .filter(|line| (line.key, line.trace) == (key, trace));
+        self.strayed = self.strayed.or(line.is_none().then_some(id));
+        line
+    }
+
+    pub(crate) fn advance(&mut self, id: ActorId) {
+        if let Some(part) = self.parts.get_mut(&id) {
+            part.tested.extend(part.lines.pop_front().and_then(|line| line.tests));
+        }
+    }
+
+    /// `None` if the rehearsal went as the original did. Otherwise the shortcut to blame, if there is one.
+    pub(super) fn blame(&self, original: &Outcome, rehearsed: &Outcome) -> Option<Option<(SiteId, Lesson)>> {
+        let differs = |id: &ActorId| {
+            original.traces.get(id) != rehearsed.traces.get(id)
+                || self.parts.get(id).is_some_and(|part| !part.lines.is_empty())
+        };
+        let mut strays: Vec<_> = original.traces.keys().copied().filter(differs).collect();
+        strays.sort_unstable();
+        let strays: Vec<_> = self.strayed.into_iter().chain(strays).collect();
+        let tested = |id: &ActorId| self.parts.get(id)?.tested.last().copied();
+        (!strays.is_empty() || !rehearsed.complete).then(|| strays.iter().chain(self.parts.keys()).find_map(tested))
+    }
+}
+
+/// A load of the original execution, and the later values to try for it.
+pub(super) struct Cue<'a> {
+    pub(super) load: &'a Load,
+    pub(super) later: Vec<Cells>,
+}
+
+impl Cue<'_> {
+    /// In how many ways the load can be approached, and how many values it can return. The first is the original.
+    fn variations(&self) -> [u64; 2] {
+        let approaches =
+            self.load.choice.wait.as_ref().map_or(1, |wait| wait.laps.len() + usize::from(!wait.stirred.is_empty()));
+        [approaches as u64, self.later.len() as u64 + 1]
+    }
+
+    /// The shortcuts that a rehearsal would test.
+    pub(super) fn shortcuts(&self) -> impl Iterator<Item = (SiteId, Lesson)> {
+        let (site, lessons) = (self.load.choice.key.site, [Lesson::Exact, Lesson::ValueMatters]);
+        self.variations().into_iter().zip(lessons).filter(|(ways, _)| *ways > 1).map(move |(_, lesson)| (site, lesson))
+    }
+
+    fn write(&self, [approach, value]: [usize; 2], lines: &mut VecDeque<Line>) {
+        let choice = &self.load.choice;
+        let (site, trace) = (choice.key.site, choice.trace);
+        let mut tests = None;
+        if let Some(wait) = &choice.wait {
+            let stirs = approach == wait.laps.len();
+            let laps = if approach == 0 || stirs { &wait.laps[..] } else { &wait.laps[..approach - 1] };
+            let loads = laps.iter().flatten().chain(wait.stirred.iter().filter(|_| stirs));
+            lines.extend(loads.map(|(key, cells)| Line {
+                key: *key,
+                trace,
+                cells: cells.clone(),
+                sees: Vec::new(),
+                tests: None,
+            }));
+            tests = (approach > 0).then_some((site, if stirs { Lesson::Stateful } else { Lesson::Exact }));
+        }
+        let later = value.checked_sub(1).map(|index| self.later[index].clone());
+        let tests = later.as_ref().map(|_| (site, Lesson::ValueMatters)).or(tests);
+        let (cells, sees) =
+            (later.unwrap_or_else(|| choice.options.value(choice.view)), choice.options.seen(choice.view));
+        lines.push_back(Line { key: choice.key, trace, cells, sees: sees.map(|store| store.now).collect(), tests });
+    }
+}
+
+/// Chooses one variation for each of `radices` in run `run`, from 1. `None` once all runs are made.
+fn pattern(radices: &[u64], run: u64) -> Option<Vec<u64>> {
+    let product = radices.iter().fold(1, |product: u64, radix| product.saturating_mul(*radix));
+    if product <= MAX_COMBINATIONS {
+        let digits = radices.iter().scan(run, |rest, radix| Some(std::mem::replace(rest, *rest / radix) % radix));
+        return (run < product).then(|| digits.collect());
+    }
+    let widest = radices.iter().copied().max()?;
+    if run < widest {
+        return Some(radices.iter().map(|radix| run.min(radix - 1)).collect());
+    }
+    // Any two places differ in some bit of their numbers.
+    let (bit, side) = ((run - widest) / 2, (run - widest) % 2);
+    let varied = radices.iter().filter(|radix| **radix > 1).count() as u64;
+    let digits = radices.iter().scan(0, |number, &radix| {
+        *number += u64::from(radix > 1);
+        Some(u64::from(radix > 1 && (*number - 1) >> bit & 1 == side))
+    });
+    (1 << bit < varied).then(|| digits.collect())
+}
+
+/// The rehearsals that an execution with these cues needs. Cores vary at the same time: as long as each does what
+/// it did before, none can notice the others' variations.
+pub(super) fn rehearsals<'a>(cues: &'a [Cue<'a>]) -> impl Iterator<Item = Rehearsal> + 'a {
+    let mut by_actor: FxHashMap<ActorId, Vec<&Cue>> = FxHashMap::default();
+    cues.iter().for_each(|cue| by_actor.entry(cue.load.actor).or_default().push(cue));
+    (1..).map_while(move |run| {
+        let (mut rehearsal, mut varies) = (Rehearsal::default(), false);
+        for (&actor, cues) in &by_actor {
+            let radices: Vec<_> = cues.iter().flat_map(|cue| cue.variations()).collect();
+            let digits = pattern(&radices, run).inspect(|_| varies = true).unwrap_or_else(|| vec![0; radices.len()]);
+            let lines = &mut rehearsal.parts.entry(actor).or_default().lines;
+            cues.iter()
+                .zip(digits.chunks(2))
+                .for_each(|(cue, two)| cue.write([two[0] as usize, two[1] as usize], lines));
+        }
+        varies.then_some(rehearsal)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all_patterns(radices: &[u64]) -> Vec<Vec<u64>> {
+        (1..).map_while(|run| pattern(radices, run)).collect()
+    }
+
+    #[test]
+    fn few_variations_are_tried_in_every_combination() {
+        assert_eq!(all_patterns(&[2, 1, 3]), [[1, 0, 0], [0, 0, 1], [1, 0, 1], [0, 0, 2], [1, 0, 2]]);
+        assert!(all_patterns(&[1, 1]).is_empty());
+    }
+
+    #[test]
+    fn many_variations_are_tried_singly_and_in_pairs() {
+        let radices = [2, 1, 5, 2, 3, 1, 2, 2, 4];
+        let patterns = all_patterns(&radices);
+        for (a, &radix) in radices.iter().enumerate() {
+            assert!((1..radix).all(|digit| patterns.iter().any(|pattern| pattern[a] == digit)));
+            for b in (0..radices.len()).filter(|&b| radix > 1 && b != a && radices[b] > 1) {
+                assert!(patterns.iter().any(|pattern| pattern[a] > 0 && pattern[b] == 0), "{a} without {b}");
+            }
+        }
+    }
+}

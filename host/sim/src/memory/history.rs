@@ -1,0 +1,63 @@
+//! The past stores to memory that holds flags, from which a load's possible values are rebuilt.
+
+use std::ops::Range;
+
+use hccl_sched_core::{DataType, ReduceOp};
+use rustc_hash::FxHashMap;
+
+use super::content::Cells;
+use super::shadow::Access;
+use crate::clock::Clock;
+
+/// A transfer lands in aligned blocks of this size, each at once and in ascending order.
+pub(crate) const BLOCK: u64 = 512;
+
+/// One store to part of one block.
+pub(crate) struct Version {
+    pub(crate) range: Range<u64>,
+    pub(crate) access: Access,
+    pub(crate) clock: Clock,
+    pub(crate) old: Cells,
+    /// The stored value, or an atomic's operand.
+    pub(crate) new: Cells,
+    pub(crate) atomic: Option<(DataType, ReduceOp)>,
+    /// Orders versions across blocks.
+    pub(crate) sequence: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    blocks: FxHashMap<u64, Vec<Version>>,
+    count: u64,
+}
+
+impl History {
+    /// The sequence number of the next version.
+    pub(crate) fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Takes a sequence number for a store that is kept elsewhere.
+    pub(crate) fn skip(&mut self) -> u64 {
+        self.count += 1;
+        self.count - 1
+    }
+
+    pub(crate) fn push(&mut self, version: Version) {
+        self.count += 1;
+        self.blocks.entry(version.range.start / BLOCK).or_default().push(version);
+    }
+
+    /// The versions that overlap `range`, which lies in one block, newest first.
+    pub(crate) fn newest_first(&self, range: Range<u64>) -> impl Iterator<Item = &Version> {
+        let all = self.blocks.get(&(range.start / BLOCK)).into_iter().flatten().rev();
+        all.filter(move |version| version.range.start < range.end && range.start < version.range.end)
+    }
+}
+
+/// Cuts a range at the multiples of `size`.
+pub(crate) fn cut(range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    let pieces = (range.start / size..range.end.div_ceil(size))
+        .map(move |n| range.start.max(n * size)..range.end.min((n + 1) * size));
+    pieces.filter(|piece| !piece.is_empty())
+}

@@ -1,0 +1,188 @@
+//! Device memory: named buffers in one sparse arena, with what each byte holds and who touched it.
+
+mod arena;
+mod content;
+mod history;
+mod ranges;
+mod reduce;
+mod shadow;
+
+use std::borrow::Cow;
+use std::ops::{Index, IndexMut, Range};
+
+use crate::checker::Machine;
+pub(crate) use arena::{Arena, with_local};
+pub(crate) use content::{Cells, Content, DEFINED, Parcel};
+pub(crate) use history::{BLOCK, History, Version, cut};
+use ranges::RangeMap;
+pub(crate) use reduce::{reduce_cells, reduce_parcels};
+pub(crate) use shadow::{Access, Race, Shadow, Via};
+
+pub(crate) const MAX_WINDOW_BYTES: u64 = 64 << 30;
+/// The space for one rank's allocations.
+pub(crate) const HEAP_BYTES: u64 = 128 << 30;
+/// The data that all ranks together may hold.
+pub(crate) const MAX_DATA_BYTES: u64 = 8 << 30;
+/// Unused space around buffers, so that a stray access lands in none and can be blamed on the nearest.
+const HEAP_GAP: u64 = 1 << 20;
+const WINDOW_GAP: u64 = 4 << 30;
+const WINDOWS: u64 = 6;
+const ALIGNMENT: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Allocation,
+    /// The copy of a tiling struct.
+    Tiling,
+    Window,
+    /// A context or message area. Only the client and server write it.
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BufferId {
+    pub(crate) rank: u16,
+    /// The place among the rank's buffers. Ranks that run the same host function agree on it.
+    pub(crate) ordinal: u32,
+}
+
+pub(crate) struct Buffer {
+    pub(crate) name: Cow<'static, str>,
+    pub(crate) role: Role,
+    pub(crate) range: Range<u64>,
+    pub(crate) shadow: Shadow,
+    content: RangeMap<Content>,
+}
+
+pub(crate) struct DeviceMemory<'a> {
+    pub(crate) arena: &'a mut Arena,
+    pub(crate) history: History,
+    /// How many bytes have come to hold data, which is what costs the host memory.
+    pub(crate) data_bytes: u64,
+    /// The address space of each rank.
+    pub(crate) stride: u64,
+    /// By rank, in ascending order of address.
+    buffers: Vec<Vec<Buffer>>,
+}
+
+impl<'a> DeviceMemory<'a> {
+    fn stride(machine: &Machine) -> u64 {
+        HEAP_BYTES + WINDOWS * (machine.window_bytes.next_multiple_of(ALIGNMENT) + WINDOW_GAP) + 2 * WINDOW_GAP
+    }
+
+    pub(crate) fn arena_bytes(machine: &Machine) -> u64 {
+        u64::from(machine.ranks) * Self::stride(machine)
+    }
+
+    pub(crate) fn new(arena: &'a mut Arena, machine: &Machine) -> Self {
+        let buffers = (0..machine.ranks).map(|_| Vec::new()).collect();
+        Self { arena, history: History::default(), data_bytes: 0, stride: Self::stride(machine), buffers }
+    }
+
+    /// Places a buffer behind the rank's others. `None` if the rank's space is used up.
+    pub(crate) fn place(&mut self, rank: u16, name: Cow<'static, str>, role: Role, bytes: u64) -> Option<BufferId> {
+        let floor = self.arena.range().start + u64::from(rank) * self.stride;
+        let buffers = &mut self.buffers[usize::from(rank)];
+        let near_window = role == Role::Window || buffers.last().is_some_and(|last| last.role == Role::Window);
+        let gap = if near_window { WINDOW_GAP } else { HEAP_GAP };
+        let start = (buffers.last().map_or(floor, |last| last.range.end) + gap).next_multiple_of(ALIGNMENT);
+        let range = start..start.checked_add(bytes).filter(|end| *end <= floor + self.stride - HEAP_GAP)?;
+        let mut content = RangeMap::default();
+        content.insert(
+            range.clone(),
+            match role {
+                Role::Allocation | Role::Tiling => Content::Undefined,
+                Role::Window => Content::Zero,
+                Role::Runtime => Content::Data,
+            },
+        );
+        buffers.push(Buffer { name, role, range, shadow: Shadow::default(), content });
+        Some(BufferId { rank, ordinal: buffers.len() as u32 - 1 })
+    }
+
+    /// The buffer that holds `address`, or else the closest. `None` outside device memory.
+    pub(crate) fn nearest(&self, address: u64) -> Option<BufferId> {
+        let rank = address.checked_sub(self.arena.range().start)? / self.stride;
+        let buffers = self.buffers.get(rank as usize)?;
+        let above = buffers.partition_point(|buffer| buffer.range.start <= address);
+        let below = above.saturating_sub(1);
+        let excess = address.saturating_sub(buffers.get(below)?.range.end);
+        let just_before = buffers.get(above).is_some_and(|next| next.range.start - address < excess.min(HEAP_GAP / 2));
+        Some(BufferId { rank: rank as u16, ordinal: if just_before { above } else { below } as u32 })
+    }
+
+    /// The buffer that holds all of these bytes.
+    pub(crate) fn find(&self, address: u64, bytes: u64) -> Option<(BufferId, Range<u64>)> {
+        let (id, end) = (self.nearest(address)?, address.checked_add(bytes)?);
+        (self[id].range.start <= address && end <= self[id].range.end).then_some((id, address..end))
+    }
+
+    /// `bytes 0..64 of "x" on rank 1`.
+    pub(crate) fn describe(&self, id: BufferId, range: &Range<u64>) -> String {
+        let offset = |address: u64| i128::from(address) - i128::from(self[id].range.start);
+        format!("bytes {}..{} of {}", offset(range.start), offset(range.end), self.name(id))
+    }
+
+    pub(crate) fn name(&self, id: BufferId) -> String {
+        match self[id].role {
+            Role::Allocation => format!("`{}` on rank {}", self[id].name, id.rank),
+            _ => format!("rank {}'s {}", id.rank, self[id].name),
+        }
+    }
+
+    /// The ranges in `range` that were never written.
+    pub(crate) fn undefined(&self, id: BufferId, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self[id].content.overlaps(range).filter(|(_, content)| **content == Content::Undefined).map(|(piece, _)| piece)
+    }
+
+    pub(crate) fn take(&self, id: BufferId, range: Range<u64>) -> Parcel {
+        let mut parcel = Parcel::default();
+        for (piece, &content) in self[id].content.overlaps(range) {
+            let data = if content == Content::Data { self.arena.bytes(piece.clone()) } else { &[] };
+            parcel.push(piece.end - piece.start, content, data);
+        }
+        parcel
+    }
+
+    pub(crate) fn put(&mut self, id: BufferId, address: u64, parcel: &Parcel) {
+        let map = &mut self.buffers[usize::from(id.rank)][id.ordinal as usize].content;
+        for (offsets, content, data) in parcel.parts() {
+            let range = address + offsets.start..address + offsets.end;
+            if content == Content::Data {
+                self.data_bytes += without_data(map, range.clone());
+                self.arena.bytes_mut(range.clone()).copy_from_slice(data);
+            } else {
+                let stale = map.overlaps(range.clone()).filter(|(_, old)| **old == Content::Data);
+                stale.for_each(|(piece, _)| self.arena.bytes_mut(piece).fill(0));
+            }
+            map.insert(range, content);
+        }
+    }
+
+    /// Notes that a guest has stored these bytes itself.
+    pub(crate) fn mark_data(&mut self, id: BufferId, range: Range<u64>) {
+        let fresh = without_data(&self[id].content, range.clone());
+        if fresh > 0 {
+            self.data_bytes += fresh;
+            self[id].content.insert(range, Content::Data);
+        }
+    }
+}
+
+fn without_data(content: &RangeMap<Content>, range: Range<u64>) -> u64 {
+    content.overlaps(range).filter(|(_, old)| **old != Content::Data).map(|(piece, _)| piece.end - piece.start).sum()
+}
+
+impl Index<BufferId> for DeviceMemory<'_> {
+    type Output = Buffer;
+
+    fn index(&self, id: BufferId) -> &Buffer {
+        &self.buffers[usize::from(id.rank)][id.ordinal as usize]
+    }
+}
+
+impl IndexMut<BufferId> for DeviceMemory<'_> {
+    fn index_mut(&mut self, id: BufferId) -> &mut Buffer {
+        &mut self.buffers[usize::from(id.rank)][id.ordinal as usize]
+    }
+}

@@ -1,0 +1,205 @@
+//! Who last wrote and read each byte of a buffer, and which of those accesses a new one races with.
+
+use std::ops::Range;
+
+use hccl_sched_core::ReduceOp;
+use smallvec::{SmallVec, smallvec};
+
+use super::ranges::{Merge, RangeMap};
+use crate::clock::{ActorId, Clock, Moment};
+use crate::sites::SiteId;
+
+/// What makes an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Via {
+    Host,
+    /// A core's own load or store, which goes through its cache.
+    Scalar,
+    DataCopy,
+    /// A small `DataCopy` or a `GetValue`: a load that may yet turn out to poll a flag.
+    Peek,
+    Atomic(ReduceOp),
+    /// A round's input or output.
+    Round,
+    /// AlltoAllvWrite's store into a window.
+    WindowWrite,
+    /// The server's read of AlltoAllvWrite's arrays.
+    WriteArrays,
+    BatchWrite,
+}
+
+impl Via {
+    fn is_core_store(self) -> bool {
+        matches!(self, Via::Scalar | Via::DataCopy)
+    }
+
+    fn is_atomic(self) -> bool {
+        matches!(self, Via::Atomic(_))
+    }
+}
+
+/// A run of accesses by one line of one actor: `unit` bytes each from `origin` on, `step` epochs apart. A loop over
+/// an array is then one record that still knows the exact epoch of every element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Access {
+    pub(crate) actor: ActorId,
+    pub(crate) site: SiteId,
+    pub(crate) via: Via,
+    pub(crate) epoch: u32,
+    pub(crate) step: u32,
+    pub(crate) origin: u64,
+    pub(crate) unit: u64,
+}
+
+impl Access {
+    pub(crate) fn new(at: Moment, site: SiteId, via: Via, range: &Range<u64>) -> Self {
+        Self {
+            actor: at.actor,
+            site,
+            via,
+            epoch: at.epoch,
+            step: 0,
+            origin: range.start,
+            unit: range.end - range.start,
+        }
+    }
+
+    pub(crate) fn moment_at(&self, address: u64) -> Moment {
+        let steps = if self.step == 0 { 0 } else { ((address - self.origin) / self.unit) as u32 };
+        Moment { actor: self.actor, epoch: self.epoch.saturating_add(steps.saturating_mul(self.step)) }
+    }
+
+    /// Whether the accesses to all of `range` are ordered before `clock`.
+    pub(crate) fn precedes(&self, range: &Range<u64>, clock: &Clock) -> bool {
+        clock.knows(self.moment_at(range.end - 1))
+    }
+
+    /// This run, extended by the single access `next`.
+    fn continued(&self, own: &Range<u64>, next: &Access, end: u64) -> Option<Access> {
+        if self == next {
+            return Some(*self);
+        }
+        let alike = (self.actor, self.site, self.via, self.unit) == (next.actor, next.site, next.via, next.unit);
+        if !alike || next.origin != own.end || end - own.end != next.unit {
+            return None;
+        }
+        if own.end - self.origin == self.unit {
+            return Some(Access { step: next.epoch.checked_sub(self.epoch)?, ..*self });
+        }
+        let in_step = (own.end - self.origin).is_multiple_of(self.unit) && self.moment_at(own.end).epoch == next.epoch;
+        in_step.then_some(*self)
+    }
+}
+
+type Accesses = SmallVec<[Access; 1]>;
+
+impl Merge for Accesses {
+    fn merge(&mut self, own: Range<u64>, next: &Self, end: u64) -> bool {
+        if self.len() != next.len() || self.iter().zip(next).any(|(a, b)| a.continued(&own, b, end).is_none()) {
+            return false;
+        }
+        self.iter_mut().zip(next).for_each(|(a, b)| *a = a.continued(&own, b, end).unwrap_or(*a));
+        true
+    }
+}
+
+/// An earlier access that nothing orders before the present one.
+#[derive(Clone, Debug)]
+pub(crate) struct Race {
+    pub(crate) other: Access,
+    pub(crate) other_writes: bool,
+    pub(crate) range: Range<u64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Shadow {
+    /// The stores that made the present value: one, several of equal value, or atomics and what they started from.
+    writes: RangeMap<Accesses>,
+    /// The loads since then.
+    reads: RangeMap<Accesses>,
+}
+
+impl Shadow {
+    pub(crate) fn writers(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &Access)> {
+        self.writes.overlaps(range).flat_map(|(piece, all)| all.iter().map(move |access| (piece.clone(), access)))
+    }
+
+    /// A store that a load of `range` at `clock` would race with.
+    pub(crate) fn unordered_writer(&self, range: Range<u64>, clock: &Clock) -> Option<Race> {
+        self.writes.overlaps(range).find_map(|(piece, writers)| {
+            let unordered = writers.iter().find(|w| !w.precedes(&piece, clock))?;
+            // Of several equal stores, any one is enough.
+            let enough =
+                !writers.iter().any(|w| w.via.is_atomic()) && writers.iter().any(|w| w.precedes(&piece, clock));
+            (!enough).then_some(Race { other: *unordered, other_writes: true, range: piece })
+        })
+    }
+
+    pub(crate) fn record_read(&mut self, range: Range<u64>, access: Access, clock: &Clock) {
+        self.reads.update(range, |piece, readers| {
+            // A later store that follows this load also follows the loads that precede it.
+            let mut kept: Accesses =
+                readers.into_iter().flatten().filter(|r| !r.precedes(&piece, clock)).copied().collect();
+            kept.push(access);
+            kept
+        });
+    }
+
+    /// Whether a core's store to `range` could be a benign repeat of another core's.
+    pub(crate) fn may_echo(&self, range: Range<u64>, actor: ActorId) -> bool {
+        self.writers(range).any(|(_, w)| w.actor != actor && w.via.is_core_store())
+    }
+
+    /// Judges and records a store. `unchanged` tells whether it left a piece's value as it was.
+    pub(crate) fn write(
+        &mut self,
+        range: Range<u64>,
+        access: Access,
+        clock: &Clock,
+        unchanged: impl Fn(&Range<u64>) -> bool,
+    ) -> Option<Race> {
+        let mut race = None;
+        let reads = &mut self.reads;
+        self.writes.update(range, |piece, writers| {
+            let writers = writers.map_or(&[][..], |w| w);
+            let echo = access.via.is_core_store()
+                && writers.iter().all(|w| w.via.is_core_store())
+                && writers.iter().any(|w| w.actor != access.actor)
+                && unchanged(&piece);
+            let conflicts = |w: &&Access| !(w.precedes(&piece, clock) || access.via.is_atomic() && w.via == access.via);
+            if !echo && race.is_none() {
+                race = writers.iter().find(conflicts).map(|w| Race {
+                    other: *w,
+                    other_writes: true,
+                    range: piece.clone(),
+                });
+                race = race.take().or_else(|| {
+                    reads.overlaps(piece.clone()).find_map(|(part, readers)| {
+                        let reader = readers.iter().find(|r| !r.precedes(&part, clock))?;
+                        Some(Race { other: *reader, other_writes: false, range: part })
+                    })
+                });
+            }
+            let mut kept: Accesses = smallvec![];
+            if echo {
+                // An actor's first store of the value serves its readers, and its last must precede a new value.
+                let first_own = writers.iter().position(|w| w.actor == access.actor);
+                kept.extend(
+                    writers
+                        .iter()
+                        .enumerate()
+                        .filter(|(i, w)| w.actor != access.actor || Some(*i) == first_own)
+                        .map(|(_, w)| *w),
+                );
+            } else if access.via.is_atomic() {
+                // The next atomic need not follow this one, so it must meet the same loads and plain stores.
+                kept.extend(writers.iter().filter(|w| w.via != access.via || !w.precedes(&piece, clock)).copied());
+            } else {
+                reads.remove(piece);
+            }
+            kept.push(access);
+            kept
+        });
+        race
+    }
+}

@@ -1,0 +1,165 @@
+use hccl_sched_sim::*;
+
+use crate::{raise, windows_only};
+
+const FLAG: u64 = 8192;
+
+#[test]
+fn a_flag_orders_what_came_before_it() {
+    let send = |flag_first: bool| {
+        windows_only(2, 1, |core| {
+            let window = core.window(1);
+            if core.rank() == 1 {
+                while core.load_flag::<i32>(window + FLAG) != 1 {}
+                core.expect(core.load::<i32>(window) == 7, "the data has arrived");
+            } else if flag_first {
+                raise(core, window + FLAG, 1);
+                core.write(window, &[7]);
+            } else {
+                core.write(window, &[7]);
+                raise(core, window + FLAG, 1);
+            }
+        })
+    };
+    let report = send(false);
+    report.assert_pass();
+    assert!(report.findings.is_empty(), "{report}");
+    send(true).assert_fails(Rule::DataRace);
+}
+
+#[test]
+fn a_poll_for_a_value_that_is_overwritten_can_hang() {
+    let count = |done: fn(i32) -> bool| {
+        windows_only(1, 2, |core| match core.index() {
+            0 => while !done(core.load_flag(core.window(0))) {},
+            _ => (1..=3).for_each(|value| raise(core, core.window(0), value)),
+        })
+    };
+    count(|value| value >= 2).assert_pass();
+    let report = count(|value| value == 2);
+    assert!(report.assert_fails(Rule::Deadlock).notes[0].contains("hold 3, last written by AIV1"), "{report}");
+}
+
+#[test]
+fn a_later_value_that_the_kernel_uses_is_explored() {
+    let report = windows_only(1, 2, |core| {
+        let flag = core.window(0);
+        if core.index() == 1 {
+            return (1..=5).for_each(|value| raise(core, flag, value));
+        }
+        let seen = loop {
+            match core.load_flag::<i32>(flag) {
+                0 => {}
+                seen => break seen,
+            }
+        };
+        core.expect(seen != 4, "the first value seen is not 4");
+    });
+    report.assert_fails(Rule::ExpectationFailed);
+}
+
+#[test]
+fn a_loop_that_remembers_having_waited_is_run_both_ways() {
+    for forbidden in [false, true] {
+        let report = windows_only(1, 2, |core| {
+            if core.index() == 1 {
+                return raise(core, core.window(0), 1);
+            }
+            let mut waited = false;
+            while core.load_flag::<i32>(core.window(0)) == 0 {
+                waited = std::hint::black_box(true);
+            }
+            core.expect(waited != forbidden, "the timing is not the forbidden one");
+        });
+        report.assert_fails(Rule::ExpectationFailed);
+    }
+}
+
+#[test]
+fn two_cores_cannot_both_miss_each_others_flag() {
+    let report = windows_only(1, 2, |core| {
+        let flag = |index: u32| core.window(0) + FLAG + 64 * u64::from(index);
+        raise(core, flag(core.index()), 1);
+        if core.load_flag::<i32>(flag(1 - core.index())) == 0 {
+            core.write(core.window(0), &[core.index()]);
+        }
+    });
+    report.assert_pass();
+}
+
+#[test]
+fn a_counter_is_a_barrier_for_many_cores_and_rounds() {
+    let meet = |missing: i32| {
+        windows_only(1, 8, |core| {
+            let (window, me) = (core.window(0), u64::from(core.index()));
+            for round in 0..3u32 {
+                let row = window + 512 * u64::from(round);
+                core.write(row + 32 * me, &[round]);
+                core.atomic_add(window + FLAG, &[1]);
+                while core.load_flag::<i32>(window + FLAG) < 8 * (round as i32 + 1) - missing {}
+                core.expect(core.load::<u32>(row + 32 * ((me + 1) % 8)) == round, "the neighbour has written");
+            }
+        })
+    };
+    let report = meet(0);
+    report.assert_pass();
+    assert!(report.executions < 200, "{report}");
+    assert_ne!(meet(1).verdict, Verdict::Pass);
+}
+
+#[test]
+fn a_small_copy_in_a_loop_polls_and_outside_one_races() {
+    let gather = |polls: bool| {
+        windows_only(4, 1, |core| {
+            (0..4).for_each(|peer| core.write(core.window(peer) + FLAG + 32 * u64::from(core.rank()), &[1; 8]));
+            let mut statuses = [0; 32];
+            loop {
+                core.read(core.window(core.rank()) + FLAG, &mut statuses);
+                if !polls || statuses.iter().sum::<i32>() == 32 {
+                    break;
+                }
+            }
+        })
+    };
+    gather(true).assert_pass();
+    gather(false).assert_fails(Rule::DataRace);
+}
+
+#[test]
+fn a_plain_load_is_no_poll() {
+    let report = windows_only(1, 2, |core| match core.index() {
+        0 => while core.load::<i32>(core.window(0)) == 0 {},
+        _ => raise(core, core.window(0), 1),
+    });
+    assert!(report.assert_fails(Rule::DataRace).notes.iter().any(|note| note.contains("volatile")), "{report}");
+    assert_eq!(report.findings.len(), 1, "{report}");
+}
+
+#[test]
+fn a_loop_that_counts_its_laps_is_inconclusive() {
+    let report = windows_only(1, 2, |core| {
+        let mut laps = 0u64;
+        while core.index() == 0 && core.load_flag::<i32>(core.window(0)) == 0 {
+            laps = std::hint::black_box(laps + 1);
+        }
+        if core.index() == 1 {
+            raise(core, core.window(0), 1);
+        }
+    });
+    assert_eq!(report.verdict, Verdict::Inconclusive, "{report}");
+    assert!(report.gaps[0].contains("counts its laps"), "{report}");
+}
+
+#[test]
+fn a_cross_core_flag_counts_to_fifteen() {
+    let announce = |rows: u32| {
+        let checked = Checker::new(Platform::A2).ranks(1).blocks(1).check(|rank| {
+            rank.launch(KernelType::MixAic12, |core| {
+                (0..rows).for_each(|_| if core.is_aiv() { core.set_flag(2, 0) } else { core.wait_flag(2, 0) });
+            });
+        });
+        checked.unwrap()
+    };
+    announce(15).assert_pass();
+    announce(16).assert_fails(Rule::FlagMisuse);
+}

@@ -1,0 +1,48 @@
+use hccl_sched_sim::*;
+
+use crate::windows_only;
+
+#[test]
+fn a_panic_is_a_crash_of_the_kernel() {
+    let report = windows_only(2, 2, |core| {
+        core.sync_all();
+        assert!(core.index() == 0, "only the first core gets here");
+    });
+    assert!(report.assert_fails(Rule::KernelCrash).message.contains("only the first core gets here"));
+}
+
+#[test]
+fn an_endless_loop_of_barriers_runs_out_of_steps() {
+    let checked = Checker::new(Platform::A2).max_steps(100_000).check(|rank| {
+        rank.launch(KernelType::MixAiv10, |core| {
+            loop {
+                core.sync_all();
+            }
+        });
+    });
+    checked.unwrap().assert_fails(Rule::Deadlock);
+}
+
+#[test]
+fn impossible_sizes_are_refused_with_their_cause() {
+    let refusal =
+        |checker: Checker, bytes| checker.check(|rank| _ = rank.alloc("huge", bytes)).unwrap_err().to_string();
+    assert!(refusal(Checker::new(Platform::A2).ranks(33), 1).contains("1 to 32"));
+    assert!(refusal(Checker::new(Platform::A2), u64::MAX).contains("`huge`"));
+}
+
+#[test]
+fn a_replay_file_of_version_one_still_opens() {
+    let file = r#"{"format":"hccl-sched replay","version":1,"platform":"A2","ranks":3,"blocks":2,"window_bytes":1024,
+        "ccu_revision":"a","sites":[[[1,2,3,0,0,0,0,0],{"suspect":true}]],"granules":[[0,2]],"skips":[5],
+        "hold":{"actor":{"rank":1,"slot":7},"call":4}}"#;
+    let replay = Replay::from_json(file).unwrap();
+    assert_eq!((replay.platform(), replay.ranks(), replay.window_bytes()), (Platform::A2, 3, 1024));
+    assert_eq!(Replay::from_json(&replay.to_json()).unwrap(), replay);
+    assert!(
+        Replay::from_json(&file.replace(":1,\"platform", ":2,\"platform"))
+            .unwrap_err()
+            .to_string()
+            .contains("version 2")
+    );
+}

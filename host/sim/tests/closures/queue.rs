@@ -1,0 +1,121 @@
+use hccl_sched_sim::*;
+
+fn sum(checker: Checker, barrier: bool) -> Report {
+    let checked = checker.check(|rank| {
+        let (x, y) = (rank.alloc_with("x", &[rank.rank() as i32 + 1; 64]), rank.alloc("y", 256));
+        rank.tiling(&[rank.config(Op::AllReduce, DataType::Int32)]);
+        rank.launch(KernelType::MixAiv10, |core| {
+            let hccl = core.hccl();
+            let handle = hccl.all_reduce(x, y, 64, DataType::Int32, ReduceOp::Sum);
+            hccl.commit(handle);
+            hccl.wait(handle);
+            if barrier {
+                core.sync_all();
+            }
+            hccl.finalize();
+        });
+        let ranks = rank.ranks() as i32;
+        rank.expect(rank.load::<i32>(y + 252) == ranks * (ranks + 1) / 2, "y holds the sum");
+    });
+    checked.unwrap()
+}
+
+#[test]
+fn a_barrier_before_finalize_is_proved_in_one_execution() {
+    for &platform in Platform::ALL {
+        let report = sum(Checker::new(platform).ranks(4).blocks(3), true);
+        report.assert_pass();
+        assert_eq!((report.executions, report.findings.len()), (1, 0), "{report}");
+    }
+}
+
+#[test]
+fn an_early_finalize_is_one_finding_with_a_real_hang() {
+    for &platform in Platform::ALL {
+        let report = sum(Checker::new(platform).ranks(4).blocks(3), false);
+        let finding = report.assert_fails(Rule::EarlyFinalize);
+        assert_eq!(report.findings.len(), 1, "{report}");
+        assert_eq!(finding.extent(), "AIV0-AIV2 of ranks 0-3");
+        assert!(finding.location().unwrap().file.ends_with("queue.rs"));
+        assert!(finding.notes[0].contains("round 1 of handle 0, which the server has signalled"), "{report}");
+    }
+}
+
+#[test]
+fn a_replay_fails_in_the_same_way_and_proves_nothing() {
+    let report = sum(Checker::new(Platform::A2).ranks(3), false);
+    let replay = Replay::from_json(&report.replay.unwrap().to_json()).unwrap();
+    let checker = Checker::new(Platform::A3).replay(replay);
+    assert_eq!(sum(checker.clone(), false).findings, report.findings);
+    assert_eq!(sum(checker, true).verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn revision_b_turns_an_early_finalize_into_a_warning_that_can_be_denied() {
+    let checker = Checker::new(Platform::Ascend950).ccu_revision(CcuRevision::B);
+    let report = sum(checker.clone(), false);
+    report.assert_pass();
+    assert_eq!(report.findings[0].rule, Rule::EarlyFinalize);
+    sum(checker.deny_warnings(true), false).assert_fails(Rule::EarlyFinalize);
+}
+
+#[test]
+fn a_hang_after_an_allowed_rule_is_no_pass() {
+    let report = sum(Checker::new(Platform::A2).allow(Rule::EarlyFinalize), false);
+    assert_eq!(report.verdict, Verdict::Inconclusive, "{report}");
+}
+
+#[test]
+fn steps_follow_only_earlier_steps_and_end_in_the_hang() {
+    let report = sum(Checker::new(Platform::A2).record(true), false);
+    assert!(report.steps.iter().enumerate().all(|(index, step)| step.after.iter().all(|&earlier| earlier < index)));
+    let round = report.steps.iter().find(|step| step.kind == StepKind::Round).unwrap();
+    assert!(round.after.iter().any(|&earlier| report.steps[earlier].kind == StepKind::Commit));
+    assert_eq!(report.steps.iter().filter(|step| step.blocked).count(), 2);
+    assert_eq!(report.dumps.len(), 2);
+}
+
+/// One core takes tiles as Query reports them, and trusts a count of `trusted` to mean all of them.
+fn follow_progress(checker: Checker, trusted: u32) -> Report {
+    let checked = checker.blocks(1).check(|rank| {
+        let (x, y) = (rank.alloc_with("x", &[1i32; 64]), rank.alloc("y", 256));
+        rank.tiling(&[rank.config(Op::AllReduce, DataType::Int32)]);
+        rank.launch(KernelType::MixAiv10, |core| {
+            let hccl = core.hccl();
+            let handle = hccl.prepare(Call::AllReduce {
+                commit: true,
+                send: x,
+                recv: y,
+                count: 16,
+                data_type: 2,
+                op: 0,
+                repeat: 4,
+            });
+            let mut handled = 0;
+            while handled < 4 {
+                let finished = hccl.query(handle);
+                let end = if finished - handled >= trusted { 4 } else { finished };
+                for tile in handled..end {
+                    core.store(y + 64 * u64::from(tile), core.load::<i32>(y + 64 * u64::from(tile)) + 1);
+                }
+                handled = end;
+            }
+            hccl.finalize();
+        });
+    });
+    checked.unwrap()
+}
+
+#[test]
+fn every_value_of_query_is_tried_and_ranks_do_not_multiply() {
+    follow_progress(Checker::new(Platform::A2), 3).assert_fails(Rule::RecvRace);
+    let report = follow_progress(Checker::new(Platform::A2).ranks(8), 4);
+    report.assert_pass();
+    assert!((8 * 7..1000).contains(&report.executions), "{report}");
+}
+
+#[test]
+fn an_ended_budget_is_inconclusive() {
+    let report = follow_progress(Checker::new(Platform::A2).max_executions(4), 4);
+    assert_eq!((report.verdict, report.executions), (Verdict::Inconclusive, 4));
+}
