@@ -19,6 +19,7 @@ mod platform;
 pub mod postmortem;
 pub mod quant;
 mod rule;
+pub mod schedule;
 mod server;
 mod signal;
 pub mod tiling;

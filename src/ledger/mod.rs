@@ -257,9 +257,14 @@ impl<M: Copy, const CORES: usize> Ledger<M, CORES> {
         if client.resets_progress_at_init() { self.record_ring_init(core, mark, ordered) } else { None }
     }
 
+    /// Whether [`refine`](Self::refine) may find another cause for this error.
+    pub fn may_refine(client: &Client, violation: &Violation) -> bool {
+        matches!(violation.rule, Rule::InvalidHandle | Rule::EmptyFinalize) && client.tasks.is_empty()
+    }
+
     /// Gives a client's error its real cause, if that lies on other cores. It sees more the further they have run.
     pub fn refine(&self, client: &Client, violation: Violation, mark: M) -> Breach<M> {
-        let unprepared = matches!(violation.rule, Rule::InvalidHandle | Rule::EmptyFinalize) && client.tasks.is_empty();
+        let unprepared = Self::may_refine(client, &violation);
         let mut preparers = self.accounts.iter().filter(|account| account.tasks != 0);
         let only_others = preparers.clone().all(|account| account.core.kind != client.core.kind);
         match preparers.next().filter(|_| unprepared && only_others) {

@@ -146,6 +146,11 @@ impl Server {
         self.tilings.queues.max(1)
     }
 
+    /// Whether every queue has been finalized.
+    pub fn has_exited(&self) -> bool {
+        self.exited.count_ones() == u32::from(self.queues())
+    }
+
     /// What `queue` does next.
     pub fn step(
         &mut self,

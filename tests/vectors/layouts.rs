@@ -27,8 +27,9 @@ fn structures_have_the_measured_sizes_and_offsets() {
 #[test]
 fn enumerations_have_the_measured_values() {
     let measured = &load("layouts.json")["enums"];
-    let check =
-        |kind: &str, name: &str, ours: u32| assert_eq!(number(&measured[kind]["values"][name]), u64::from(ours), "{name}");
+    let check = |kind: &str, name: &str, ours: u32| {
+        assert_eq!(number(&measured[kind]["values"][name]), u64::from(ours), "{name}")
+    };
     DataType::ALL.iter().for_each(|one| check("HcclDataType", &format!("HCCL_DATA_TYPE_{one}"), one.raw()));
     ReduceOp::ALL.iter().for_each(|one| check("HcclReduceOp", &format!("HCCL_REDUCE_{one}"), one.raw()));
     CoreType::ALL.iter().for_each(|one| check("CoreType", one.name(), one.raw()));
