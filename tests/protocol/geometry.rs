@@ -80,12 +80,11 @@ fn all_to_all_v_follows_its_formula_in_rounds_and_in_steps() {
         let (ranks, repeat, steps) = (rng.usize(2..=5), rng.usize(1..=3), target == A3 && rng.bool());
         let counts: Vec<Vec<usize>> = (0..ranks).map(|_| (0..ranks).map(|_| rng.usize(..6)).collect()).collect();
         let (from, to) = (|peer: usize| 20 * peer + 3, |peer: usize| 25 * (ranks - peer));
-        let tiling =
-            tiling(target.0, Op::AlltoAllV, |config| steps.then(|| config.set_step_size(1).unwrap()).unwrap_or(()));
+        let tiling = tiling(target.0, Op::AlltoAllV, |config| assert!(!steps || config.set_step_size(1).is_ok()));
         let mut rig = Rig::new(target, ranks as u32, &tiling);
         fill(&mut rig);
-        for r in 0..ranks {
-            let arrays: [&dyn Fn(usize) -> usize; 4] = [&|p| counts[r][p], &from, &|p| counts[p][r], &to];
+        for (r, sent) in counts.iter().enumerate() {
+            let arrays: [&dyn Fn(usize) -> usize; 4] = [&|p| sent[p], &from, &|p| counts[p][r], &to];
             let words: Vec<u64> = arrays.iter().flat_map(|array| (0..ranks).map(|p| array(p) as u64)).collect();
             rig.set_words(address(r as u32, Place::Arrays), &words);
         }

@@ -147,7 +147,7 @@ fn who_calls() {
         ("I c:I P1 W0 B F c:F", "core-kind-mismatch", "core-kind-mismatch"),
         ("I c:I c:p1 c:A A C0", "core-kind-mismatch", "core-kind-mismatch"),
         ("f:I f:P1 f:W0 f:F", "no-worker", "no-worker"),
-        ("I P1 f:P1 W0 f:W1 F", "no-worker", "no-worker"),
+        ("I P1 f:P1 W0 B f:W1 F", "no-worker", "no-worker"),
         ("I P1 W0 B", "missing-finalize", "missing-finalize"),
         ("I F", "()", "empty-finalize"),
         ("P1", "use-before-init", "use-before-init"),
