@@ -158,7 +158,7 @@ fn task(bytes: &[u8], slot: usize, message: &Message, handle: Handle, ranks: u32
         data_type: DataType::from_raw(message.data_type).filter(|_| op != Op::BatchWrite),
         reduce: ReduceOp::from_raw(message.reduce).filter(|_| op.reduces()),
         rounds: Some(rounds),
-        committed: Some(if cleared { rounds } else { allowed.max(finished) }),
+        committed: Some(finished.max(if cleared { rounds } else { allowed })),
         finished: Some(finished),
     })
 }
