@@ -153,7 +153,7 @@ fn who_calls() {
         ("P1", "use-before-init", "use-before-init"),
         ("I I", "double-init", "double-init"),
         ("I P1 W0 B F P1", "use-after-finalize", "use-after-finalize"),
-        ("I P1 W0 f:B F", "barrier-divergence", "barrier-divergence"),
+        ("I P1 w:W0 f:B F", "barrier-divergence", "barrier-divergence"),
         ("I P1 W0 A F", "barrier-divergence", "barrier-divergence"),
         ("I P1 W0 A c:A F", "()", "()"),
         ("I P1 W0 0:P1 0:W1 B F", "rank-mismatch", "rank-mismatch"),
