@@ -26,6 +26,8 @@
 mod error;
 mod executor;
 mod files;
+// Public for its benchmark and tests only.
+#[doc(hidden)]
 pub mod gemm;
 mod instructions;
 mod lanes;
@@ -35,7 +37,7 @@ mod view;
 
 pub use error::Error;
 pub use executor::{Executor, Operand, Settings, Sum};
-pub use files::{Comparison, Difference, Job, Output, RankInputs};
+pub use files::{Comparison, Job, Output, RankInputs};
 pub use hccl_sched_core::{Platform, quant};
 pub use instructions::Instructions;
 pub use launch::{Call, Int8Loss, Report, RunOptions, run};

@@ -13,17 +13,12 @@ use crate::quant::numerics::widen;
 const SHOWN: usize = 8;
 
 /// One element whose bits differ.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Difference {
-    /// Its index along each axis.
-    pub position: Vec<u64>,
-    /// The expected value.
-    pub expected: f32,
-    /// The value found.
-    pub actual: f32,
-    /// The steps between them; 0 between -0 and +0, and [`Comparison::INFINITE`] if either is infinite or NaN.
-    pub ulps: u32,
+#[derive(Clone, Debug)]
+struct Difference {
+    position: Vec<u64>,
+    expected: f32,
+    actual: f32,
+    ulps: u32,
 }
 
 /// The result of comparing two outputs bit for bit.
@@ -34,10 +29,10 @@ pub struct Comparison {
     pub elements: u64,
     /// Those whose bits differ.
     pub differing: u64,
-    /// The largest difference.
+    /// The largest difference: 0 between -0 and +0, and [`INFINITE`](Self::INFINITE) beside an infinity or NaN.
     pub worst_ulps: u32,
     /// The few largest differences, worst first.
-    pub worst: Vec<Difference>,
+    worst: Vec<Difference>,
     /// Counts by the upper end of their class: 0, 1, 2, 4, 8 and so on.
     classes: BTreeMap<u32, u64>,
     rows: Vec<RangeInclusive<usize>>,

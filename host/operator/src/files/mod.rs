@@ -6,7 +6,7 @@ mod job;
 mod output;
 mod rank;
 
-pub use compare::{Comparison, Difference};
+pub use compare::Comparison;
 pub use job::Job;
 pub use output::Output;
 pub use rank::RankInputs;
