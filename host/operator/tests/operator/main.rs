@@ -4,4 +4,5 @@ mod api;
 mod files;
 mod inputs;
 mod oracle;
+mod proof;
 mod sums;
