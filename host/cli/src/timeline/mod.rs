@@ -24,7 +24,8 @@ use crate::source::Place;
 #[group(id = "timelines")]
 pub(crate) struct Args {
     /// Write the schedule as a page (FILE.html) or a Chrome trace for Perfetto (FILE.json); may be repeated
-    #[arg(long = "timeline", value_name = "FILE", value_parser = PathBufValueParser::new().try_map(known_format))]
+    #[arg(id = "timeline", long = "timeline", value_name = "FILE")]
+    #[arg(value_parser = PathBufValueParser::new().try_map(known_format))]
     pub(crate) files: Vec<PathBuf>,
 }
 
