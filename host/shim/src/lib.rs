@@ -7,16 +7,16 @@
 //! ```no_run
 //! use std::time::Duration;
 //!
-//! use hccl_sched_shim::{Cann, DataType, Installation};
+//! use hccl_sched_shim::{Cann, DataType, Installation, QuantMatmulAllReduce};
 //!
 //! let cann = Cann::load(&Installation::find()?)?;
-//! let operator = cann.operator("vendors/my_operators", "aclnnMyAllToAll")?;
 //! let outputs = cann.run(&[0, 1], Duration::from_secs(30), |rank| {
-//!     let x = rank.tensor(DataType::U8, &[2, 64], &[rank.id() as u8; 128])?;
-//!     let y = rank.output(DataType::U8, &[2, 64])?;
-//!     // SAFETY: the first phase takes (const aclTensor *x, char *group, int64_t ranks, const aclTensor *y).
-//!     unsafe { rank.launch(&operator, (&x, rank.group(), rank.count() as i64, &y)) }?;
-//!     y.read()
+//!     let x1 = rank.tensor(DataType::I8, &[32, 64], &[1; 32 * 64])?;
+//!     let x2 = rank.tensor(DataType::I8, &[64, 128], &[1; 64 * 128])?;
+//!     let scale = rank.tensor(DataType::U64, &[1], &u64::from(0.5f32.to_bits()).to_le_bytes())?;
+//!     let output = rank.output(DataType::F16, &[32, 128])?;
+//!     QuantMatmulAllReduce::new(&x1, &x2, &scale).launch(rank, &output)?;
+//!     output.read()
 //! })?;
 //! # Ok::<(), hccl_sched_shim::Error>(())
 //! ```
@@ -41,3 +41,7 @@ pub use quant::QuantMatmulAllReduce;
 pub use rank::Rank;
 pub use runtime::Cann;
 pub use tensor::{Buffer, DataType, IntArray, Tensor, WeightLayout};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/real-devices.md")]
+struct Manual;

@@ -45,17 +45,10 @@ fn finding(topic: &str, outcome: Result<String, impl Display>) -> Result<bool> {
     Ok(outcome.is_ok())
 }
 
-fn compiler_version() -> Result<String> {
-    let compiler = std::env::var_os("CXX").unwrap_or("c++".into());
-    let output = std::process::Command::new(&compiler).arg("--version").output();
-    let output = output.with_context(|| format!("cannot run {}", compiler.display()))?;
-    Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
-}
-
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.devices.devices.len() <= 2, "--run takes one or two devices: with more, the sum's order may vary");
     line("hccl-sched", env!("CARGO_PKG_VERSION"))?;
-    let mut healthy = finding("C++ compiler", compiler_version())?;
+    let mut healthy = finding("C++ compiler", hccl_sched_cxx::compiler_version())?;
     match Libraries::find()? {
         Some(libraries) => line("the model's CANN library", libraries.cann.display())?,
         None => line("the model's CANN library", "not built yet; `hccl-sched flags` builds it")?,
