@@ -5,8 +5,8 @@
 //! engine answers from its own stack. Coroutines switch only inside `request`. A coroutine that is abandoned is
 //! not unwound, so nothing that needs `Drop` may live across a request.
 //!
-//! The engine takes a polling loop for a wait when the core's stack and tracked memory repeat. A binding must
-//! therefore keep counters that grow by themselves (fuel, statistics) out of both.
+//! The engine takes a polling loop for a wait when the core's stack repeats. A binding must therefore keep a digest
+//! of any other state on the stack, and counters that grow by themselves (fuel, statistics) off it.
 
 use std::ops::Range;
 
@@ -100,7 +100,7 @@ pub enum Request<'a> {
         kind: LoadKind,
     },
     /// The guest is about to store these bytes itself, before its next request (for the store half of a struct
-    /// copy, before the request after its `Bulk` load).
+    /// copy, before the request after its load).
     Store {
         address: u64,
         bytes: u64,
@@ -154,15 +154,6 @@ pub enum Request<'a> {
     /// `GetSystemCycle`. Answers a count that stands still while the core polls.
     Cycle,
 
-    /// Answers the address of zeroed, lazily mapped private memory that lasts as long as the coroutine.
-    Reserve {
-        bytes: usize,
-    },
-    /// Makes `bytes` of reserved memory from `address` part of the core's state, replacing an earlier length.
-    Track {
-        address: usize,
-        bytes: usize,
-    },
     /// The guest ran this many basic blocks since its last tick. Send one about every 65,536 blocks.
     Tick {
         blocks: u32,

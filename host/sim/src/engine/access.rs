@@ -31,8 +31,9 @@ pub(super) struct PendingStore {
     place: Place,
     site: SiteId,
     old: Parcel,
-    /// Whether the load half of a struct copy has passed.
-    loaded: bool,
+    /// A load that was announced while the store had not visibly landed.
+    load: Option<(Place, SiteId)>,
+    ticked: bool,
 }
 
 /// The true bytes of a flag, while a guest loads an older value from it.
@@ -107,7 +108,7 @@ impl Execution<'_> {
         if self.value_matters(id, &place) || self.knowledge.has_choices() {
             let old = self.memory.take(place.buffer, place.range.clone());
             self.actors[id].store =
-                Some(PendingStore { place: place.clone(), site: self.actors[id].site, old, loaded: false });
+                Some(PendingStore { place: place.clone(), site: self.actors[id].site, old, load: None, ticked: false });
         } else {
             self.judge_store(id, self.actors[id].site, &place, self.own_via(id), None, None);
         }
@@ -115,27 +116,45 @@ impl Execution<'_> {
         self.check_data_limit(id)
     }
 
-    /// Completes the guest's own store, unless it is the first half of a struct copy whose load `request` announces.
+    /// Completes the guest's own store, unless it may be half of a struct copy, which announces its store and its
+    /// load before it makes either.
     pub(super) fn finish_store_before(&mut self, id: ActorId, request: &Request) {
-        let Some(store) = &mut self.actors[id].store else { return };
+        let actor = &mut self.actors[id];
+        let Some(store) = actor.store.as_mut().filter(|store| store.load.is_none()) else {
+            return self.finish_store(id);
+        };
+        let (range, memory) = (store.place.range.clone(), &self.memory);
+        let length = range.end - range.start;
+        let landed = || memory.arena.bytes(range.clone()) != store.old.slice(0..length, &mut Vec::new());
         match *request {
-            Request::Load { address, bytes, kind: LoadKind::Bulk }
-                if !store.loaded
-                    && (address >= store.place.range.end
-                        || address.saturating_add(bytes) <= store.place.range.start) =>
+            Request::Tick { .. } if !store.ticked && !landed() => return store.ticked = true,
+            Request::Load { address, bytes, kind: LoadKind::Plain | LoadKind::Bulk }
+                if bytes == length && !landed() =>
             {
-                store.loaded = true;
+                let source = memory
+                    .find(address, bytes)
+                    .filter(|(_, source)| source.end <= range.start || range.end <= source.start);
+                store.load = source.map(|(buffer, range)| (Place { buffer, range }, actor.site));
             }
-            _ => self.finish_store(id),
+            _ => {}
+        }
+        if store.load.is_none() {
+            self.finish_store(id);
         }
     }
 
     pub(super) fn finish_store(&mut self, id: ActorId) {
-        let Some(PendingStore { place, site, old, .. }) = self.actors[id].store.take() else { return };
+        let Some(PendingStore { place, site, old, load, .. }) = self.actors[id].store.take() else { return };
         if self.knowledge.has_choices() {
             self.trace(id, (&place.range, self.memory.take(place.buffer, place.range.clone())));
         }
         self.judge_store(id, site, &place, self.own_via(id), Some(&old), None);
+        // It may also have been a store of the old value and then a load, which the store does not release.
+        if let Some((source, site)) = load {
+            let present = std::mem::replace(&mut self.actors[id].site, site);
+            self.read(id, &source, self.own_via(id));
+            self.actors[id].site = present;
+        }
     }
 
     pub(super) fn move_bytes(&mut self, id: ActorId, to: u64, from: u64, bytes: u64, via: Via) -> Served {

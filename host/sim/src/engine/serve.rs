@@ -7,7 +7,6 @@ use hccl_sched_core::{Call, Rule, Severity};
 use super::actor::State;
 use super::findings::Detail;
 use super::{End, Execution, Printing, Served, Stop, Who};
-use crate::Error;
 use crate::clock::ActorId;
 use crate::fiber::{Event, Trap};
 use crate::guest::Request;
@@ -89,11 +88,6 @@ impl Execution<'_> {
             Request::Flush(address) => self.flush(id, address),
             Request::Cycle => Ok(self.actors[id].progress.cycle()),
             Request::Tick { .. } => self.look_for_spin(id),
-            Request::Reserve { bytes } => self.reserve(id, bytes),
-            Request::Track { address, bytes } => {
-                self.actors[id].fiber.iter_mut().for_each(|fiber| fiber.track(address, bytes));
-                Ok(0)
-            }
             Request::Print(text) => self.print(text),
             Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
             Request::Refuse(reason) => Err(self.refuse(id, reason)),
@@ -123,13 +117,6 @@ impl Execution<'_> {
             Request::SetFlag { mode, id: flag } => self.set_flag(id, core, mode, flag),
             Request::WaitFlag { mode, id: flag } => self.wait_flag(id, core, mode, flag),
             _ => unreachable!("`serve` takes all other requests"),
-        }
-    }
-
-    fn reserve(&mut self, id: ActorId, bytes: usize) -> Served {
-        match self.actors[id].fiber.as_mut().map(|fiber| fiber.reserve(bytes)) {
-            Some(Err(cause)) => Err(self.end(End::Refused(Error::system("a core's local memory")(cause)))),
-            reserved => Ok(reserved.and_then(Result::ok).unwrap_or(0) as u64),
         }
     }
 
@@ -168,8 +155,6 @@ pub(super) fn is_quiet(request: &Request) -> bool {
         | Request::Flush(_)
         | Request::Cycle
         | Request::Tick { .. }
-        | Request::Reserve { .. }
-        | Request::Track { .. }
         | Request::Print(_) => true,
         _ => false,
     }

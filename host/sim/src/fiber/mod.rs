@@ -11,8 +11,7 @@ use std::ops::Range;
 
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use memmap2::MmapMut;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::guest::{Request, Site};
 pub(crate) use trap::{Trap, TrapGuard};
@@ -51,8 +50,6 @@ pub(crate) struct Fiber<'a> {
     host: bool,
     pub(crate) stack: Range<usize>,
     stack_pointer: usize,
-    /// Private memory, and how much of it counts as state.
-    reserved: Vec<(MmapMut, Range<usize>)>,
     body: std::marker::PhantomData<&'a ()>,
 }
 
@@ -69,14 +66,7 @@ impl<'a> Fiber<'a> {
         };
         // SAFETY: `body` outlives the fiber, whose type carries its lifetime.
         let coroutine = Some(unsafe { Coroutine::with_stack_unchecked(stack, start) });
-        Ok(Self {
-            coroutine,
-            host,
-            stack_pointer: bounds.end,
-            stack: bounds,
-            reserved: Vec::new(),
-            body: Default::default(),
-        })
+        Ok(Self { coroutine, host, stack_pointer: bounds.end, stack: bounds, body: Default::default() })
     }
 
     pub(crate) fn resume(&mut self, answer: u64) -> Event {
@@ -97,26 +87,7 @@ impl<'a> Fiber<'a> {
         // SAFETY: the live part of a mapped stack, which nothing writes while the fiber is suspended.
         let stack =
             unsafe { std::slice::from_raw_parts(self.stack_pointer as *const u8, self.stack.end - self.stack_pointer) };
-        let tracked = self.reserved.iter().map(|(memory, used)| &memory[used.clone()]);
-        tracked.fold(xxh3_64_with_seed(stack, 0), |hash, bytes| xxh3_64_with_seed(bytes, hash))
-    }
-
-    pub(crate) fn reserve(&mut self, bytes: usize) -> io::Result<usize> {
-        let mut memory = MmapMut::map_anon(bytes)?;
-        let address = memory.as_mut_ptr() as usize;
-        self.reserved.push((memory, 0..0));
-        Ok(address)
-    }
-
-    /// Widens the tracked part of the reservation that holds `address`.
-    pub(crate) fn track(&mut self, address: usize, bytes: usize) {
-        for (memory, used) in &mut self.reserved {
-            let start = address.wrapping_sub(memory.as_ptr() as usize);
-            if start < memory.len() {
-                let end = start.saturating_add(bytes).min(memory.len());
-                *used = if used.start == used.end { start..end } else { used.start.min(start)..used.end.max(end) };
-            }
-        }
+        xxh3_64(stack)
     }
 
     /// Ends the fiber wherever it stands, and keeps its stack.

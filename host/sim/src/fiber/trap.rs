@@ -11,7 +11,7 @@ use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use crate::Error;
 use crate::guest::Program;
 
-const FAULTS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
+const FAULTS: [c_int; 6] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
 /// Debuggers pass this signal on silently.
 const WATCHDOG: c_int = libc::SIGURG;
 /// Seconds of processor time for which one fiber may run without a switch.
@@ -35,6 +35,7 @@ impl Trap {
     pub(crate) fn describe(&self, stack: &std::ops::Range<usize>) -> String {
         match self.signal {
             WATCHDOG => "is in a loop that can never end".into(),
+            libc::SIGABRT => "aborts".into(),
             libc::SIGFPE => "divides by zero".into(),
             libc::SIGILL | libc::SIGTRAP => "executes a trap instruction".into(),
             _ if stack.contains(&self.address) => format!("overflows its stack of {} MiB", stack.len() >> 20),
