@@ -47,3 +47,7 @@ pub use replay::Replay;
 pub use report::{Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
 #[doc(hidden)]
 pub use report::{list_cores, list_ranks};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust-tests.md")]
+struct Manual;
