@@ -45,6 +45,9 @@ pub(super) fn explain(error: Error) -> Error {
     if output.contains("<<<") && output.contains(">>>") {
         names.push("launches with `<<<...>>>` (use `rank.Launch`)".into());
     }
+    if output.contains("HCCL_SCHED_TILING") {
+        names.push("GET_TILING_DATA without a type (give it with -D HCCL_SCHED_TILING=TYPE)".into());
+    }
     names.sort();
     names.dedup();
     if names.is_empty() { Error::Compile(output) } else { Error::NotModelled { names, output } }

@@ -4,6 +4,7 @@
 
 mod cache;
 mod compiler;
+mod context;
 mod diagnosis;
 mod source;
 

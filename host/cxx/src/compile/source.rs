@@ -10,13 +10,12 @@ use bstr::ByteSlice;
 
 use super::cache::Cache;
 use super::compiler::Compiler;
+use super::context;
 use crate::Error;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Web pages, the vendor's manual among them, have it in place of spaces.
 const NO_BREAK_SPACE: &str = "\u{a0}";
-/// Starts the lines of context.h that offer a struct which the user's code may define itself.
-const OPTIONAL_STRUCT: &[u8] = b"using HcclContextDef::";
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let read = || {
@@ -79,23 +78,10 @@ impl Unit {
         }
         let mut unit = Self { text: Vec::with_capacity(text.len()), users, system };
         for line in text.lines_with_terminator() {
-            match line.strip_prefix(OPTIONAL_STRUCT) {
-                Some(name) if unit.defines_struct(name.trim_end_with(|c| !c.is_alphanumeric())) => {
-                    unit.text.push(b'\n')
-                }
-                _ => push_with_plain_spaces(&mut unit.text, line),
-            }
+            push_with_plain_spaces(&mut unit.text, if context::clashes(line, &unit.users) { b"\n" } else { line });
         }
+        context::shorten_own_structs(&mut unit.text);
         Ok(unit)
-    }
-
-    fn defines_struct(&self, name: &[u8]) -> bool {
-        self.users.find_iter(name).any(|at| {
-            let (before, after) = (self.users[..at].trim_ascii_end(), self.users[at + name.len()..].trim_ascii_start());
-            (before.ends_with(b"struct") || before.ends_with(b"class")) && after.starts_with(b"{")
-                || before.ends_with(b"using") && after.starts_with(b"=")
-                || before.ends_with(b"}") && after.starts_with(b";")
-        })
     }
 
     /// Whether the code can differ from `other`, the same file for the other kind of core.

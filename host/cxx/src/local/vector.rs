@@ -110,7 +110,7 @@ impl Core {
     }
 
     fn unit<'a>(&'a mut self, call: &'a VectorCall) -> Judged<Unit<'a>> {
-        let (name, registers) = (call.name, &self.registers);
+        let (name, registers) = (call.name, &mut self.registers);
         // The operands that hold one bit an element have no say in the width, and a reduction writes single elements.
         let counted = match name {
             "Compare" => 1..3,
@@ -144,6 +144,10 @@ impl Core {
             return broken!(OutOfBounds, "{name} is asked for {} elements or repeats", repeats.unwrap_or(count));
         };
         let repeats = repeats.map_or(count.div_ceil(width), u64::from);
+        // Each call leaves its mask in the register, and one by count leaves the normal mode.
+        if !registers.counting || matches!(call.walk, Walk::Count(_)) {
+            (registers.mask, registers.counting) = (mask, false);
+        }
         let (contiguous, scale) = (matches!(call.walk, Walk::Count(_)), registers.scale);
         Ok(Unit { call, memory: &mut self.memory, width, repeats, mask, count, contiguous, scale, defined: true })
     }

@@ -1,4 +1,4 @@
-//! Builds source text, and runs the case that `--blocks` or the rank count cannot choose: a macro.
+//! What the tests share.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -6,6 +6,8 @@
 namespace AscendC {
 
 constexpr uint32_t HCCL_GROUP_ID_0 = 0;
+constexpr uint32_t HCCL_MAX_RANK_NUM = 32;
+constexpr uint32_t HCCL_MAX_RANK_NUM_V310 = 64;
 
 template <uint32_t index>
 GM_ADDR GetHcclContext() {

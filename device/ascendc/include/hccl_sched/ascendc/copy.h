@@ -103,7 +103,7 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
 }
 
 // Templates in `Short` too, so that a list in braces means the extended parameters.
-template <class T, class Short = DataCopyParams, class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
+template <class T, class Short, class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Short& params, const DataCopyPadParams& pad) {
     const uint64_t value = pad.paddingValue;
     HCCL_SCHED_COPY_PAD(pad.leftPadding, pad.rightPadding, pad.isPad ? &value : nullptr);

@@ -45,6 +45,8 @@ namespace AscendC {
 // Internal. The name is short because every call in these headers spells it.
 namespace model_ = ::hccl_sched::abi;
 
+using ::g_coreType;
+
 constexpr int32_t MIX = 0;
 constexpr int32_t AIC = 1;
 constexpr int32_t AIV = 2;

@@ -10,6 +10,7 @@ using ::bfloat16_t;
 using ::half;
 
 constexpr uint32_t ONE_BLK_SIZE = 32;
+constexpr uint32_t CACHE_LINE_SIZE = 64;
 constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
 constexpr uint32_t DEFAULT_BLK_NUM = 8;
 constexpr uint32_t DEFAULT_BLK_STRIDE = 1;
@@ -51,10 +52,23 @@ constexpr T max(T a, T b) {
 }
 }  // namespace Std
 
-constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return b == 0 ? 0 : (a + b - 1) / b; }
-constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b == 0 ? 0 : (a + b - 1) / b; }
-constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+// Templates, so that a kernel's own function of the same name and parameters wins.
+template <class = void>
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) {
+    return b == 0 ? 0 : (a + b - 1) / b;
+}
+template <class = void>
+constexpr int32_t CeilDivision(int32_t a, int32_t b) {
+    return b == 0 ? 0 : (a + b - 1) / b;
+}
+template <class = void>
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) {
+    return (a + b - 1) / b;
+}
+template <class = void>
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) {
+    return (a + b - 1) / b * b;
+}
 
 inline float ToFloat(const bfloat16_t& value) { return value; }
 inline bfloat16_t ToBfloat16(const float& value) { return value; }
@@ -86,6 +100,10 @@ template <class A, class B, class... None>
 constexpr std::common_type_t<A, B> max(const A& a, const B& b, None...) {
     const std::common_type_t<A, B> first = a, second = b;
     return first < second ? second : first;
+}
+template <class... None>
+float sqrt(float value, None...) {
+    return __builtin_sqrtf(value);
 }
 
 }  // namespace builtin

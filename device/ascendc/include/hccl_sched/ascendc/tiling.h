@@ -24,7 +24,7 @@ using tiling::Mc2InitTiling;
 using AscendC::tiling::Mc2CcTiling;
 using AscendC::tiling::Mc2InitTiling;
 
-#define REGISTER_TILING_DEFAULT(...) using HcclSchedTiling [[maybe_unused]] = __VA_ARGS__
+#define REGISTER_TILING_DEFAULT(...) using HCCL_SCHED_TILING [[maybe_unused]] = __VA_ARGS__
 #define REGISTER_TILING_FOR_TILINGKEY(condition, ...) static_assert(sizeof(__VA_ARGS__) > 0, "")
 #define REGISTER_NONE_TILING static_assert(true, "")
 
@@ -35,8 +35,9 @@ using AscendC::tiling::Mc2InitTiling;
 #define GET_TILING_DATA_MEMBER(type, member, name, address) \
     GET_TILING_DATA_WITH_STRUCT(decltype(type::member), name, (const uint8_t*)(address) + offsetof(type, member))
 
-// The vendor's build takes the type from the operator's host code. Here it is that of REGISTER_TILING_DEFAULT.
-#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(HcclSchedTiling, name, address)
+// The vendor's build takes the type from the operator's host code. Here it is that of REGISTER_TILING_DEFAULT, or of
+// -D HCCL_SCHED_TILING=TYPE.
+#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(HCCL_SCHED_TILING, name, address)
 
 #define TILING_KEY_VAR (::hccl_sched_call(::hccl_sched::abi::kIdentity, ::hccl_sched::abi::kTilingKey))
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == static_cast<uint64_t>(key))

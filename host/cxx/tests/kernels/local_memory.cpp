@@ -1,0 +1,61 @@
+// The rules of local memory, queues and events, and the copies to and from it.
+#include "cases.h"
+
+__global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+    GlobalTensor<int32_t> x = View<int32_t>(xGm), fresh = View<int32_t>(freshGm), own = fresh[64 * GetBlockIdx()];
+    TPipe pipe;
+    TBuf<> first, second, unused;
+    TQue<TPosition::VECIN, 1> queue, idle;
+    pipe.InitBuffer(first, 256);
+    pipe.InitBuffer(second, 256);
+    pipe.InitBuffer(queue, 2, 32);
+    LocalTensor<int32_t> a = first.Get<int32_t>(), b = second.Get<int32_t>();
+    DataCopy(a, x, 64);
+
+    CASE pipe.InitBuffer(unused, 192 * 1024 - 576);  // => pass
+    CASE pipe.InitBuffer(unused, 192 * 1024 - 575);  // => out-of-bounds: need 196640 bytes
+    CASE a.GetValue(64);  // => out-of-bounds: byte 260 of a local buffer of 256
+    CASE a(64) = 1;  // => out-of-bounds: byte 260
+    CASE Add(b, a, a[8], 64);  // => out-of-bounds: Add
+    CASE DataCopy(b, x, 72);  // => out-of-bounds: DataCopy
+    CASE Add(b, a, a, 65, 1, {});  // => out-of-bounds: mask of 65
+    CASE Duplicate(b, 1, -1);  // => out-of-bounds: -1 elements
+    CASE DataCopy(b, GlobalTensor<int32_t>(), 8);  // => out-of-bounds: has no buffer
+    CASE Adds(b[1], a, 1, 8);  // => misaligned: 4 bytes past
+    CASE DataCopy(own, a[2], 8);  // => misaligned: 8 bytes past
+    CASE DataCopy(b, x, 9);  // => misaligned: the last 4 of 36
+    CASE unused.Get<float>().GetValue(0);  // => kernel-crash: has no buffer
+    CASE Exp(b, a, 8);  // => refused: no Exp of INT32
+    CASE LocalTensor<half>(TPosition::A2, 0, 16);  // => refused: only at
+
+    CASE b.GetValue(0);  // => uninitialised-read: GetValue
+    CASE a(0) = b(0);  // => uninitialised-read: local memory
+    CASE { Add(a, a, b, 8); a.GetValue(8); }  // => pass
+    CASE { Add(a, a, b, 8); a.GetValue(7); }  // => uninitialised-read: GetValue
+    CASE { DataCopy(a, own, 8); DataCopy(b, a, 16); b.GetValue(0); }  // => uninitialised-read: GetValue
+    CASE { DataCopy(own, b, 8); own.GetValue(0); }  // => uninitialised-read: fresh
+    CASE { *(int32_t*)b.GetPhyAddr(1) = 5; assert(b.GetValue(1) == 5); }  // => pass
+
+    CASE idle.AllocTensor<float>();  // => kernel-crash: before its InitBuffer
+    CASE { pipe.Reset(); queue.AllocTensor<float>(); }  // => kernel-crash: was reset
+    CASE for (int i = 0; i < 3; i++) queue.AllocTensor<float>();  // => deadlock: FreeTensor is missing
+    CASE queue.DeQue<float>();  // => deadlock: EnQue is missing
+    CASE for (int i = 0; i < 2; i++) queue.EnQue(queue.AllocTensor<float>());  // => kernel-crash: depth is 1
+    CASE queue.EnQue(a);  // => kernel-crash: not from this queue
+    CASE { a = queue.AllocTensor<int32_t>(); queue.FreeTensor(a); queue.FreeTensor(a); }  // => kernel-crash: already free
+    CASE WaitFlag<HardEvent::MTE2_S>(0);  // => deadlock: WaitFlag<MTE2_S>(0)
+    CASE WaitFlag<HardEvent::V_MTE2>(1);  // => deadlock: WaitFlag<V_MTE2>(1)
+    CASE SetFlag<HardEvent::V_S>(8);  // => flag-misuse: event id 8
+    CASE for (int i = 0; i < 9; i++) pipe.AllocEventID<HardEvent::V_S>();  // => flag-misuse: ReleaseEventID
+
+    CASE { DataCopy(b, x, {2, 1, 3, 1}); assert(b(7) == 7 && b(16) == 32); }  // => pass
+    CASE { DataCopy(own, a, {2, 1, 1, 2}); assert(own(7) == 7 && own(24) == 16); }  // => pass
+    CASE { DataCopyPad(b, x[1], {2, 12, 4, 0, 0}, {true, 1, 0, -9}); assert(b(0) == -9 && b(3) == 3 && b(7) == -9 && b(9) == 5); }  // => pass
+    CASE { DataCopyPad(a, x, DataCopyParams{1, 12, 0, 0}, DataCopyPadParams{}); a.GetValue(3); }  // => uninitialised-read: GetValue
+    CASE { DataCopyPad(own[1], a, {2, 8, 0, 4, 0}); assert(own(2) == 1 && own(4) == 8 && own(5) == 9); }  // => pass
+    CASE { SyncAll(); SetAtomicAdd<int32_t>(); DataCopy(x, a, 8); SetAtomicNone(); SyncAll(); assert(x(5) == 15); }  // => pass
+    CASE { SyncAll(); SetAtomicMin<int32_t>(); DataCopy(x[8], a, 8); SyncAll(); assert(x(13) == 5); }  // => pass
+}
+
+HCCL_SCHED_HOST(rank) { rank.Launch(kernel, rank.WindowBytes(), Counting(rank), rank.Alloc("fresh", 1024)); }
