@@ -21,9 +21,7 @@ fn judge(program: &Compiled, line: u32, expected: &str) -> Option<String> {
         }
         Ok(report) => {
             let holds = report.errors().any(|finding| {
-                let frames = finding.labels.iter().flat_map(|label| &label.frames);
-                // A runaway recursion fills every frame that a site has.
-                let is_placed = frames.clone().any(|frame| frame.line == line) || frames.count() >= 7;
+                let is_placed = finding.labels.iter().flat_map(|label| &label.frames).any(|frame| frame.line == line);
                 finding.rule.name() == kind && finding.to_string().contains(words) && is_placed
             });
             (!holds).then(|| report.to_string())
@@ -34,11 +32,13 @@ fn judge(program: &Compiled, line: u32, expected: &str) -> Option<String> {
 fn run_cases(name: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels").join(name);
     let text = fs::read_to_string(&path).unwrap();
-    let cases: Vec<_> = (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("// => ")?.1))).collect();
+    let cases: Vec<_> =
+        (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("// => ")?.1))).collect();
     assert_eq!(cases.len(), text.matches("CASE ").count());
     let mut faults = Vec::new();
     for compiler in compilers() {
-        let program = build(Platform::A3).compiler(compiler).file(&path).compile().unwrap_or_else(|error| panic!("{error}"));
+        let program =
+            build(Platform::A3).compiler(compiler).file(&path).compile().unwrap_or_else(|error| panic!("{error}"));
         for &(line, expected) in &cases {
             let describe = |outcome| format!("{name}:{line} with {compiler}: expected {expected}, but got\n{outcome}");
             faults.extend(judge(&program, line, expected).map(describe));

@@ -26,12 +26,20 @@ fn encodings_and_odd_paths_change_nothing() {
     let source = "#include \"word.h\"\n// 等待所有核\nHCCL_SCHED_HOST(rank) {\n    rank.Expect(false, WORD);\n}\n";
     let utf16: Vec<_> = format!("\u{feff}{source}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let gbk = [b"#include \"word.h\"\n// \xb5\xc8\xb4\xfd", source.split_once('核').unwrap().1.as_bytes()].concat();
-    let variants =
-        [format!("\u{feff}{}", source.replace('\n', "\r\n")).into_bytes(), source.replace(' ', "\u{a0}").into_bytes(), utf16, gbk];
+    let variants = [
+        format!("\u{feff}{}", source.replace('\n', "\r\n")).into_bytes(),
+        source.replace(' ', "\u{a0}").into_bytes(),
+        utf16,
+        gbk,
+    ];
     for compiler in compilers() {
         for text in &variants {
             let folder = TempDir::new().unwrap();
-            write(&folder, "my 算子, v2/word.h", format!("\u{feff}{PRELUDE}const\u{a0}char* WORD = \"甲\u{a0}乙\";\r\n"));
+            write(
+                &folder,
+                "my 算子, v2/word.h",
+                format!("\u{feff}{PRELUDE}const\u{a0}char* WORD = \"甲\u{a0}乙\";\r\n"),
+            );
             let file = write(&folder, "my 算子, v2/a \"kernel\".asc", text);
             let finding = finding_of(&build(Platform::A2).compiler(compiler).file(&file));
             assert!(finding.message.contains("甲\u{a0}乙"), "{finding}");
@@ -57,7 +65,9 @@ fn several_files_keep_their_own_static_kernels() {
     let host = write(&folder, "host.cpp", format!("{PRELUDE}{host}"));
     let files = [part("one", 1, "KERNEL_TYPE_AIC_ONLY"), host, part("two", 4, "KERNEL_TYPE_MIX_AIC_1_2")];
     for compiler in compilers() {
-        assert!(finding_of(&files.iter().fold(build(Platform::A2).compiler(compiler), Build::file)).message.contains("<F>"));
+        assert!(
+            finding_of(&files.iter().fold(build(Platform::A2).compiler(compiler), Build::file)).message.contains("<F>")
+        );
     }
 }
 

@@ -5,7 +5,6 @@
 
 #include "cases.h"
 
-int Recurse(int depth) { return depth < 0 ? 0 : Recurse(depth + 1) + 1; }
 void Throw() noexcept(false) { throw 1; }
 
 __global__ void kernel(uint64_t line, GM_ADDR x, int* hosts, int zero) {
@@ -26,7 +25,7 @@ __global__ void kernel(uint64_t line, GM_ADDR x, int* hosts, int zero) {
     CASE std::vector<int>(1).at(2);  // => kernel-crash: throws std::out_of_range
     CASE try { Throw(); } catch (int) {}  // => pass
     CASE { std::vector<int> own(9, 1); assert(own[8] == 1); }  // => pass
-    CASE Recurse(0);  // => kernel-crash: overflows its stack
+    CASE { struct Deep { static int Go(int n) { return n < 0 ? 0 : Go(n + 1) + 1; } }; Deep::Go(0); }  // => kernel-crash: overflows its stack
     CASE [] { volatile char large[4 << 20]; large[0] = 1; }();  // => kernel-crash: overflows its stack
     CASE while (zero == 0) {}  // => deadlock:
     CASE for (unsigned i = 0; i != 1; i += 2) {}  // => deadlock:

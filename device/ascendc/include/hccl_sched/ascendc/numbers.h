@@ -58,19 +58,19 @@ class Float16 {
 // Templates, so that an operand of another type takes the built-in operator.
 template <int e>
 constexpr Float16<e> operator+(Float16<e> a, Float16<e> b) {
-    return a += b;
+    return double(a.ToFloat()) + b.ToFloat();
 }
 template <int e>
 constexpr Float16<e> operator-(Float16<e> a, Float16<e> b) {
-    return a -= b;
+    return double(a.ToFloat()) - b.ToFloat();
 }
 template <int e>
 constexpr Float16<e> operator*(Float16<e> a, Float16<e> b) {
-    return a *= b;
+    return double(a.ToFloat()) * b.ToFloat();
 }
 template <int e>
 constexpr Float16<e> operator/(Float16<e> a, Float16<e> b) {
-    return a /= b;
+    return double(a.ToFloat()) / b.ToFloat();
 }
 
 namespace abi {
