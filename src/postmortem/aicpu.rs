@@ -6,8 +6,8 @@
 use super::{Area, QUEUES, Queue, SLOTS, Standing, Task, Totals, Undecodable};
 use crate::bytes::Bytes;
 use crate::layout::aicpu::{
-    BARRIER, COMMIT_VALID, FINALIZE, FINALIZED, GROUP_SYNC, Message, TAKEN, VALID, VALID_AT, area, counter, message,
-    single, stats,
+    BARRIER, COMMIT_VALID, FINALIZE, FINALIZED, GROUP_SYNC, Message, TAKEN, VALID, VALID_AT, area, arrays, counter,
+    message, single, stats,
 };
 use crate::{DataType, Handle, Op, ReduceOp, ServerType};
 
@@ -137,6 +137,11 @@ fn single_queue(bytes: &[u8], ranks: u32) -> Result<Area, Undecodable> {
         }
     }
     area.standing = if end == Standing::RingFull { end } else { stop.or(group_sync).unwrap_or(end) };
+    let mut task_slots = (0..SLOTS).filter(|&slot| Op::from_raw(Slot::at(bytes, slot).command()).is_some());
+    if let Some(slot) = area.current_task().and_then(|task| task_slots.nth(task.handle.0 as usize)) {
+        let start = single::ARRAYS + slot * arrays::BYTES;
+        area.read_exchange(bytes, [start + arrays::SEND_COUNTS, start + arrays::RECV_COUNTS], ranks);
+    }
     Ok(area)
 }
 

@@ -5,7 +5,7 @@
 use super::{Area, SLOTS, Standing, Task, Undecodable};
 use crate::bytes::Bytes;
 use crate::layout::MAX_TASKS;
-use crate::layout::ccu::{self, record};
+use crate::layout::ccu::{self, arrays, record};
 use crate::{DataType, Handle, Op, ReduceOp, ServerType};
 
 /// The part of a CCU's workspace that a dump starts with: up to the end of the last task's AlltoAllV arrays.
@@ -50,7 +50,8 @@ impl<'a> Words<'a> {
         let [sent, received] = [(1, record::SEND), (2, record::RECV)]
             .map(|(word, at)| self.xn(round, word).wrapping_sub(record.u64_at(at)));
         let fixed = matches!(task.op, Op::AlltoAllV | Op::AlltoAllvWrite);
-        let step = task.count.wrapping_mul(task.data_type.map_or(0, DataType::bytes));
+        let size = ccu::VENDOR_SIZES.get(record.u32_at(record::DATA_TYPE) as usize);
+        let step = task.count.wrapping_mul(size.copied().unwrap_or(0).into());
         match self.xn(round, 0) & 0x7f == u64::from(task.op.raw()) && !self.stops(round) {
             true if fixed || step == 0 => (sent == 0).then_some(0),
             true => Some(sent / step).filter(|&turn| sent == received && sent % step == 0 && turn <= u8::MAX.into()),
@@ -75,7 +76,7 @@ pub(super) fn starts_with_record(bytes: &[u8]) -> bool {
     gap && Op::from_raw(Words(bytes).record(0).u32_at(record::OP)).is_some()
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Area, Undecodable> {
+pub(super) fn decode(bytes: &[u8], ranks: u32) -> Result<Area, Undecodable> {
     let (words, mut area) = (Words(bytes), Area::new(ServerType::Ccu));
     if !starts_with_record(bytes) {
         return if bytes.iter().take(XN).all(|&byte| byte == 0) { Ok(area) } else { Err(Undecodable::Foreign) };
@@ -112,13 +113,22 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Area, Undecodable> {
     let (last, current) = count_rounds(words, &mut area.tasks, served, sent);
     let unsent = area.tasks.get(last.map_or(0, |(task, _)| task + 1));
     area.standing = match (ended, current, unsent) {
-        (Some(slot), ..) if words.go(slot) && slot != served % RING => Standing::StopLost(slot as u8),
+        // Finalize takes the slot after as many rounds as there were Waits. A done flag that is left had no Wait.
+        (Some(slot), ..) if words.go(slot) && (0..RING).any(|round| words.done(round)) => {
+            Standing::StopLost(slot as u8)
+        }
         _ if words.go(served) => Standing::Unread((served % RING) as u8),
         (Some(_), ..) => Standing::Finalized,
         (None, Some((task, turn)), _) => Standing::InRound { handle: Handle(task as i8), round: turn + 1 },
         (None, None, Some(task)) => Standing::Uncommitted { handle: task.handle, round: 1 },
         (None, None, None) => Standing::Drained,
     };
+    let start = ccu::ARRAYS + current.map_or(0, |(task, _)| task) * arrays::BYTES;
+    area.read_exchange(
+        bytes,
+        [start + arrays::SEND_COUNTS, start + arrays::RECV_COUNTS],
+        ranks.min(ccu::MAX_ARRAY_RANKS),
+    );
     Ok(area)
 }
 

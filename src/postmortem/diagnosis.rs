@@ -15,7 +15,7 @@ pub struct Diagnosis {
     pub reason: &'static str,
 }
 
-/// Names the likeliest cause of a hang from the areas of all ranks of a communicator.
+/// Names the likeliest cause of a hang from the areas of all ranks of a communicator, in order of rank.
 pub fn diagnose(areas: &[Area]) -> Diagnosis {
     let blame = |culprit, rule, reason| Diagnosis { culprit, rule, reason };
     let first = |wanted: fn(Standing) -> bool| areas.iter().position(|area| wanted(area.standing));
@@ -27,6 +27,10 @@ pub fn diagnose(areas: &[Area]) -> Diagnosis {
             Some(Rule::RankMismatch),
             "The ranks are in rounds that differ in call, count or type.",
         );
+    }
+    if let Some(rank) = surprised(areas) {
+        let reason = "That rank expects another count than one of its peers sends.";
+        return blame(Some(rank), Some(Rule::AlltoallvCountMismatch), reason);
     }
     let suspect = areas.iter().enumerate().min_by_key(|(_, area)| (suspicion(area.standing), area.totals));
     let Some((rank, area)) = suspect else { return blame(None, None, "There is no dump.") };
@@ -105,4 +109,13 @@ fn stray(areas: &[Area]) -> Option<usize> {
     let sharers = |wanted| shapes.clone().filter(|(_, shape)| *shape == wanted).count();
     let (rank, rarest) = shapes.clone().rev().min_by_key(|&(_, shape)| sharers(shape))?;
     (sharers(rarest) < shapes.clone().count()).then_some(rank)
+}
+
+/// The first rank that expects another count than a peer sends, if all ranks are there and in an AlltoAllV.
+fn surprised(areas: &[Area]) -> Option<usize> {
+    let complete = areas.iter().all(|area| area.exchange.len() == areas.len());
+    areas.iter().enumerate().position(|(rank, area)| {
+        let sent = |peer: &Area| peer.exchange.get(rank).map(|&[sent, _]| sent);
+        complete && areas.iter().zip(&area.exchange).any(|(peer, &[_, expected])| sent(peer) != Some(expected))
+    })
 }

@@ -16,12 +16,15 @@ pub use diagnosis::{Diagnosis, diagnose};
 use heapless::Vec;
 pub use tiling::Tiling;
 
+use crate::bytes::Bytes;
 use crate::layout::{
     SLOTS,
-    aicpu::{message, multi},
+    aicpu::{arrays, message, multi},
 };
 use crate::{DataType, Handle, Op, ReduceOp, ServerType};
 
+/// The entries of an AlltoAllV's arrays.
+const EXCHANGE_RANKS: usize = arrays::SEND_DISPLS / 8;
 /// The most queues that an area has room for.
 const QUEUES: usize = multi::COMMITTED / (SLOTS * message::BYTES);
 
@@ -41,10 +44,10 @@ pub enum Dump<'a> {
 /// - A CCU's [`CCU_WORKSPACE_BYTES`] of workspace, then its XN registers, then its CKE flags.
 /// - A tiling struct that starts with an `Mc2InitTiling`, or a lone `Mc2CcTiling`.
 ///
-/// `ranks` is the size of the communicator, which a fine-grained AlltoAllV needs and an area does not record.
+/// `ranks` is the size of the communicator, which AlltoAllV needs and an area does not record.
 pub fn decode(bytes: &[u8], ranks: u32) -> Result<Dump<'_>, Undecodable> {
     if bytes.len() == CCU_DUMP_BYTES {
-        return ccu::decode(bytes).map(Dump::Area);
+        return ccu::decode(bytes, ranks).map(Dump::Area);
     }
     if !aicpu::starts_with_message(bytes)
         && let Some(tiling) = Tiling::decode(bytes)
@@ -113,13 +116,32 @@ pub struct Area {
     pub queues: Vec<Queue, QUEUES>,
     /// Where the server stands.
     pub standing: Standing,
+    /// If the server is in an AlltoAllV round: the elements to send to, and to receive from, each rank.
+    exchange: Vec<[u64; 2], EXCHANGE_RANKS>,
     /// Counts that outlive launches. Only a whole AICPU area has them.
     pub totals: Option<Totals>,
 }
 
 impl Area {
     fn new(server: ServerType) -> Self {
-        Self { server, tasks: Vec::new(), queues: Vec::new(), standing: Standing::Unused, totals: None }
+        Self {
+            server,
+            tasks: Vec::new(),
+            queues: Vec::new(),
+            standing: Standing::Unused,
+            exchange: Vec::new(),
+            totals: None,
+        }
+    }
+
+    /// Reads the AlltoAllV counts that start at the offsets `rows`, if that is the round that the server is in.
+    fn read_exchange(&mut self, bytes: &[u8], rows: [usize; 2], ranks: u32) {
+        let exchanges = self.current_task().is_some_and(|task| task.op == Op::AlltoAllV);
+        if exchanges && matches!(self.standing, Standing::InRound { .. }) && rows[1] < bytes.len() {
+            let peers = 0..EXCHANGE_RANKS.min(ranks as usize);
+            // There is room: `peers` is no longer.
+            peers.for_each(|peer| _ = self.exchange.push(rows.map(|row| bytes.u64_at(row + 8 * peer))));
+        }
     }
 
     /// The task whose round the server runs or awaits.

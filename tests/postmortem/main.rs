@@ -1,6 +1,7 @@
-//! The post-mortem's decoders on seeded, damaged dumps. The command line's tests try them on the model's dumps.
+//! The post-mortem on made-up dumps and on damaged ones. The command line's tests try them on the model's dumps.
 
 mod exercise;
+mod hangs;
 
 use std::collections::HashSet;
 use std::mem::discriminant;

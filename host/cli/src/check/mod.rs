@@ -69,7 +69,7 @@ pub(crate) struct Args {
     /// Give up as inconclusive after this long, compilation aside [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = "Budgets")]
     time_budget: Option<Duration>,
-    /// The basic blocks that one core may run before it counts as endless
+    /// The basic blocks that one core may run before it counts as endless [default: 500000000]
     #[arg(long, value_name = "N", help_heading = "Budgets")]
     max_steps: Option<NonZeroU64>,
 

@@ -168,8 +168,10 @@ impl GroupView {
         let diagnosis = postmortem::diagnose(&areas);
         let culprit = diagnosis.culprit.map(|position| &areas[position]);
         let like_culprit = |area: &Area| {
-            let key = |area: &Area| (area.standing, area.totals, area.current_task().copied());
-            culprit.is_some_and(|culprit| key(culprit) == key(area))
+            let key = |area: &Area| (area.standing, area.totals);
+            // Ranks that are all in a round differ only in its arguments.
+            let in_round = matches!(area.standing, Standing::InRound { .. });
+            culprit.is_some_and(|culprit| if in_round { culprit == area } else { key(culprit) == key(area) })
         };
         let waits = |area: &Area| matches!(area.standing, Standing::InRound { .. }) && !like_culprit(area);
         let awaited = culprit.into_iter().chain(areas.iter().filter(|area| waits(area))).find_map(Area::current_task);
@@ -226,7 +228,8 @@ impl Display for GroupView {
             (Some(standing), None) => writeln!(f, "{BOLD}{}: {standing}{BOLD:#}", list(&self.culprits))?,
             (None, _) => writeln!(f, "{BOLD}no rank holds up the others{BOLD:#}")?,
         }
-        let rule = self.rule.zip(self.fix).map(|(rule, fix)| format!("The rule that fits is {rule}. {fix}"));
+        let lead = if self.culprits.is_empty() { "If so, the rule is" } else { "The rule that fits is" };
+        let rule = self.rule.zip(self.fix).map(|(rule, fix)| format!("{lead} {rule}. {fix}"));
         let options = textwrap::Options::new(100).initial_indent("  ").subsequent_indent("  ");
         [self.reason]
             .into_iter()

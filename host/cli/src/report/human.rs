@@ -133,7 +133,7 @@ fn conclusion(outcome: &Outcome) -> String {
     let mut lines = vec![configuration.to_string()];
     if outcome.executions > 0 {
         let executions = count(outcome.executions, "execution");
-        lines[0] += &format!("; {executions} in {:.2} s, after {:.2} s to compile", seconds.check, seconds.compile);
+        lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);
     }
     lines.extend(outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned));
     if *verdict == Verdict::Pass {

@@ -17,6 +17,8 @@ const ROUND_SETUP: f64 = 10.0;
 const CORE_BYTES_PER_MICROSECOND: f64 = 20e3;
 const LINK_BYTES_PER_MICROSECOND: f64 = 100e3;
 
+/// Its loads and stores set the scene, and are no part of the kernel's time.
+const HOST: &str = "host";
 /// Up to this many ranks are all drawn, alike or not.
 const UNFOLDED_RANKS: usize = 2;
 const MAX_LEAD_UP: usize = 60;
@@ -61,8 +63,13 @@ impl Timeline {
     ) -> Vec<usize> {
         let mut shapes = HashMap::new();
         let mut shape = |track: &Track| {
+            // Cores that split their work unevenly are still alike.
             let doings = track.steps.iter().map(|&index| &steps[index]);
-            let doings: Vec<_> = doings.map(|step| (step.kind, &step.text, &step.location, step.blocked)).collect();
+            let doings: Vec<_> = doings
+                .map(|step| {
+                    (step.kind, (step.kind != StepKind::Compute).then_some(&step.text), &step.location, step.blocked)
+                })
+                .collect();
             let next = shapes.len();
             *shapes.entry((stem(track.core).to_owned(), doings)).or_insert(next)
         };
@@ -85,8 +92,9 @@ impl Timeline {
                     let (step, twins) = (&steps[index], members.iter().map(|(track, _)| track.steps[position]));
                     let latest =
                         |of: fn(&Range<f64>) -> f64| twins.clone().map(|twin| of(&times[twin])).fold(0.0, f64::max);
+                    let slowest = twins.clone().map(|twin| &steps[twin]).max_by_key(|twin| twin.bytes).unwrap_or(step);
                     let end = if step.blocked { horizon } else { latest(|time| time.end) };
-                    let span = self.span(lane, kind(step.kind), &step.text, latest(|time| time.start)..end);
+                    let span = self.span(lane, kind(step), &slowest.text, latest(|time| time.start)..end);
                     self.spans[span].place = step.location.as_ref().map(Place::from);
                     self.spans[span].blocked = step.blocked;
                     twins.for_each(|twin| span_of[twin] = span);
@@ -96,10 +104,12 @@ impl Timeline {
         span_of
     }
 
-    /// Barriers and rendezvous tie everything to everything, so only the arrows that say more are drawn.
+    /// Launches, barriers and rendezvous tie everything to everything, so only the arrows that say more are drawn.
     fn add_arrows(&mut self, steps: &[Step], span_of: &[usize]) {
         let mut arrows = BTreeSet::new();
-        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.kind != StepKind::Barrier) {
+        for (index, step) in
+            steps.iter().enumerate().filter(|(_, step)| step.kind != StepKind::Barrier && step.core != HOST)
+        {
             for &cause in step.after.iter().filter(|&&cause| steps[cause].kind != StepKind::Launch) {
                 let (from, to) = (span_of[cause], span_of[index]);
                 let rendezvous = step.kind == StepKind::Round && steps[cause].rank != step.rank;
@@ -118,9 +128,9 @@ impl Timeline {
     }
 }
 
-fn kind(kind: StepKind) -> Kind {
-    match kind {
-        StepKind::Compute => Kind::Compute,
+fn kind(step: &Step) -> Kind {
+    match step.kind {
+        StepKind::Compute if step.core != HOST => Kind::Compute,
         StepKind::Round => Kind::Round,
         StepKind::Commit => Kind::Commit,
         StepKind::Wait => Kind::Wait,
@@ -150,14 +160,15 @@ fn times(steps: &[Step], previous: &[Option<usize>]) -> Vec<Range<f64>> {
     for (step, previous) in steps.iter().zip(previous) {
         let reached = previous.map(|previous| times[previous].end);
         let causes = step.after.iter().filter_map(|&cause| {
-            // Those who meet wait for each other's arrival, not for each other's leaving.
-            let meets = steps[cause].kind == step.kind && matches!(step.kind, StepKind::Barrier | StepKind::Round);
-            times.get(cause).map(|time| if meets { time.start } else { time.end })
+            // A barrier's members name one of themselves, who has waited for the rest. All leave together.
+            let meets = (steps[cause].kind, step.kind) == (StepKind::Barrier, StepKind::Barrier);
+            times.get(cause).map(|time| if meets { time.end - CALL } else { time.end })
         });
         let ready = causes.chain(reached).fold(0.0, f64::max);
         let bytes = step.bytes as f64;
         times.push(match step.kind {
             StepKind::Round => ready..ready + ROUND_SETUP + bytes / LINK_BYTES_PER_MICROSECOND,
+            StepKind::Compute if step.core == HOST => ready..ready + CALL,
             StepKind::Compute => ready..ready + COMPUTE_SETUP + bytes / CORE_BYTES_PER_MICROSECOND,
             _ => reached.unwrap_or(ready)..ready + CALL,
         });

@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const { timeline, arrowTimes, overlap, sources } = JSON.parse(byId("data").textContent);
 const { lanes, spans, arrows, findings } = timeline;
-const ROW = 26, GUTTER = 170, MARGIN = 12, CHARACTER = 6.6;
+const ROW = 32, PAD = 7, GUTTER = 170, MARGIN = 12, CHARACTER = 7;
 const KINDS = { compute: "compute", round: "round", commit: "Commit", wait: "Wait", barrier: "barrier or flag", call: "other call", blocked: "never finishes" };
 const total = spans.reduce((latest, span) => Math.max(latest, span.end), 1);
 let view = { start: 0, length: total }, selected = null, shownFile = null;
@@ -18,9 +18,10 @@ const svg = (tag, attributes, ...children) => fill(document.createElementNS(byId
 const time = (us) => `${Number(us.toFixed(us < 100 ? 2 : 0)).toLocaleString("en")} µs`;
 const clip = (text, pixels) => text.length * CHARACTER <= pixels ? text : text.slice(0, Math.max(0, pixels / CHARACTER - 1)) + "…";
 const classOf = (span) => span.blocked ? "blocked" : span.kind;
-const textOf = (span) => span.text + (span.blocked ? " never finishes" : "");
+const textOf = (span) => span.text + (span.blocked ? " (never finishes)" : "");
 const laneOf = (span) => `${lanes[span.lane].name}, ${lanes[span.lane].group}`;
 const swatch = (kind) => html("span", { class: `swatch ${kind}` });
+const prose = (text) => text.split("`").map((part, index) => index % 2 ? html("code", {}, part) : part);
 const plotWidth = () => Math.max(1, byId("chart").clientWidth - GUTTER - MARGIN);
 const xOf = (us, width) => GUTTER + (us - view.start) / view.length * width;
 
@@ -53,10 +54,10 @@ function drawLanes(chart) {
   for (const lane of lanes) {
     if (lane.opensGroup) {
       chart.append(svg("rect", { class: "band", y: lane.top - ROW, width: "100%", height: ROW }));
-      chart.append(svg("text", { class: "group", x: 6, y: lane.top - 8 }, lane.group));
+      chart.append(svg("text", { class: "group", x: 6, y: lane.top - 11 }, lane.group));
     }
     chart.append(svg("rect", { y: lane.top, width: GUTTER, height: ROW, fill: "transparent" }, svg("title", {}, lane.name)));
-    chart.append(svg("text", { class: "lane", x: 18, y: lane.top + 17 }, clip(lane.name, GUTTER - 24)));
+    chart.append(svg("text", { class: "lane", x: 18, y: lane.top + 20 }, clip(lane.name, GUTTER - 24)));
   }
 }
 
@@ -65,13 +66,13 @@ function drawSpans(chart, width, inSight) {
   const reached = lanes.map(() => 0), drawn = new Set();
   spans.forEach((span, index) => {
     const left = Math.max(GUTTER, xOf(span.start, width)), right = Math.min(GUTTER + width, xOf(span.end, width));
-    const y = lanes[span.lane].top + 4;
+    const y = lanes[span.lane].top + PAD;
     if (right < left || (right < reached[span.lane] + 1.5 && index !== selected)) return;
     reached[span.lane] = right;
     drawn.add(index);
     if (!inSight(y)) return;
     const classes = `span ${classOf(span)}` + (index === selected ? " selected" : "");
-    const shape = { class: classes, "data-span": index, x: left, y, width: Math.max(1.5, right - left), height: ROW - 8, rx: 2 };
+    const shape = { class: classes, "data-span": index, x: left, y, width: Math.max(1.5, right - left), height: ROW - 2 * PAD, rx: 2 };
     chart.append(svg("rect", shape, svg("title", {}, describe(span))));
     if (right - left > 36) chart.append(svg("text", { x: left + 4, y: y + 13 }, clip(textOf(span), right - left - 6)));
   });
@@ -87,7 +88,7 @@ function drawArrows(chart, width, drawn) {
     if (x1 < GUTTER || x2 > GUTTER + width || !(chosen || (drawn.has(to) && !taken.has(cell) && taken.size < 3000))) return;
     taken.add(cell);
     const [top1, top2] = [from, to].map((span) => lanes[spans[span].lane].top), down = top2 > top1;
-    const y1 = top1 + (down ? ROW - 4 : 4), y2 = top2 + (down ? 6 : ROW - 6), middle = (y1 + y2) / 2;
+    const y1 = top1 + (down ? ROW - PAD : PAD), y2 = top2 + (down ? PAD : ROW - PAD), middle = (y1 + y2) / 2;
     chart.append(svg("path", { class: chosen ? "arrow selected" : "arrow", d: `M${x1} ${y1}C${x1} ${middle} ${x2} ${middle} ${x2} ${y2}` }));
   });
 }
@@ -154,13 +155,14 @@ function row(action, place, ...children) {
 function tellStory() {
   byId("story").hidden = findings.length === 0;
   for (const finding of findings) {
-    const paragraph = (name, text) => html("p", {}, html("b", {}, `${name}: `), text);
+    const paragraph = (name, ...text) => html("p", {}, html("b", {}, `${name}: `), ...text);
     byId("findings").append(html("article", { class: `finding ${finding.severity}` },
       html("h2", {}, `${finding.severity}[${finding.rule}]: ${finding.message}`),
       ...finding.labels.map(({ text, frames }) => row(() => showSource(frames[0]), frames[0], html("span", {}, text))),
       paragraph("Affects", finding.extent), ...finding.notes.map((note) => paragraph("Note", note)),
-      paragraph("On a device", finding.on_device), paragraph("Fix", finding.fix)));
+      paragraph("On a device", ...prose(finding.on_device)), paragraph("Fix", ...prose(finding.fix))));
   }
+  byId("findings").firstChild?.after(byId("lead-up"));
   byId("lead-up").hidden = timeline.lead_up.length === 0;
   for (const index of timeline.lead_up) {
     const span = spans[index];

@@ -1,0 +1,23 @@
+"""Runs the release binary on the command line's test kernel, in a folder of its own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("HCCL_SCHED_BINARY", ROOT / "target/release/hccl-sched")
+
+
+@pytest.fixture
+def run(tmp_path):
+    shutil.copy(ROOT / "host/cli/tests/cli/kernels/sum.cpp", tmp_path)
+
+    def run(*words, code):
+        done = subprocess.run([BINARY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert done.returncode == code, done.stdout + done.stderr
+        return done.stdout
+
+    return run
