@@ -6,7 +6,7 @@ use hccl_sched_core::{DataType, ReduceOp, Rule};
 
 use super::findings::Detail;
 use super::progress::RecentLoad;
-use super::{Execution, Served, Stop, Who};
+use super::{Execution, Served, Stop, Who, digest};
 use crate::choice::Target;
 use crate::clock::{ActorId, Clock};
 use crate::guest::{LoadKind, Pieces, Request};
@@ -50,7 +50,8 @@ impl Execution<'_> {
             return self.load_flag(id, place);
         }
         self.read_values(id, &place, via);
-        self.note_load(id, RecentLoad { site, via, buffer: place.buffer, range: place.range });
+        let value = if self.is_traced(id) { digest(self.memory.arena.bytes(place.range.clone())) } else { 0 };
+        self.note_load(id, RecentLoad { site, via, buffer: place.buffer, range: place.range }, value);
         self.after_load(id)
     }
 
@@ -105,7 +106,7 @@ impl Execution<'_> {
 
     pub(super) fn store(&mut self, id: ActorId, address: u64, bytes: u64) -> Served {
         let Some(place) = self.place(id, address, bytes, true)? else { return Ok(0) };
-        if self.value_matters(id, &place) || self.knowledge.has_choices() {
+        if self.value_matters(id, &place) || self.is_traced(id) {
             let old = self.memory.take(place.buffer, place.range.clone());
             self.actors[id].store =
                 Some(PendingStore { place: place.clone(), site: self.actors[id].site, old, load: None, ticked: false });
@@ -145,7 +146,7 @@ impl Execution<'_> {
 
     pub(super) fn finish_store(&mut self, id: ActorId) {
         let Some(PendingStore { place, site, old, load, .. }) = self.actors[id].store.take() else { return };
-        if self.knowledge.has_choices() {
+        if self.is_traced(id) {
             self.trace(id, (&place.range, self.memory.take(place.buffer, place.range.clone())));
         }
         self.judge_store(id, site, &place, self.own_via(id), Some(&old), None);
@@ -187,12 +188,18 @@ impl Execution<'_> {
             return Ok(0);
         }
         let via = if small { Via::Peek } else { Via::DataCopy };
+        let mut value = 0;
         for (place, index) in places.iter().zip(0..) {
             let parcel = self.take(id, place, via);
+            value = if self.is_traced(id) { digest((value, &parcel)) } else { 0 };
             with_local(pieces, index, |local, defined| parcel.to_local(local, defined));
         }
         let last = places.iter().rfind(|place| place.buffer == first.buffer).unwrap_or(first);
-        self.note_load(id, RecentLoad { site, via, buffer: first.buffer, range: first.range.start..last.range.end });
+        self.note_load(
+            id,
+            RecentLoad { site, via, buffer: first.buffer, range: first.range.start..last.range.end },
+            value,
+        );
         self.after_load(id)
     }
 
@@ -268,7 +275,8 @@ impl Execution<'_> {
     }
 
     fn value_matters(&self, id: ActorId, place: &Place) -> bool {
-        self.is_watched(place) || self.memory[place.buffer].shadow.may_echo(place.range.clone(), id)
+        self.is_watched(place)
+            || Who::of(id) != Who::Host && self.memory[place.buffer].shadow.may_echo(place.range.clone(), id)
     }
 
     pub(super) fn is_watched(&self, place: &Place) -> bool {

@@ -237,7 +237,7 @@ impl Execution<'_> {
 }
 
 /// A digest for comparing two executions of one process.
-fn digest(value: impl Hash) -> u64 {
+pub(crate) fn digest(value: impl Hash) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     value.hash(&mut hasher);
     crate::choice::mix(hasher.finish(), 0)

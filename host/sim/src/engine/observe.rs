@@ -35,6 +35,7 @@ impl Execution<'_> {
             self.entangled = true;
         }
         self.actors[id].progress.moved();
+        self.actors[id].progress.chooses = true;
         let key = Key { site: self.actors[id].site, target };
         if self.script.rehearsal.is_some() {
             return self.recite(id, key);

@@ -46,6 +46,8 @@ pub(super) struct Progress {
     pub(super) trace: u64,
     /// The plain loads since the last effect. A set, since laps of a loop repeat them.
     tentative: FxHashSet<u64>,
+    /// Whether it has made a choice.
+    pub(super) chooses: bool,
     cycles: u64,
     cycle_reads: u32,
     /// The states sampled since the last effect or choice.
@@ -173,26 +175,37 @@ impl Execution<'_> {
         if !self.knowledge.has_choices() {
             return;
         }
-        let loads = actor.progress.tentative.drain().fold(0, u64::wrapping_add);
+        let tentative = &mut actor.progress.tentative;
+        // Draining a set takes as long as its capacity.
+        let loads = if tentative.capacity() > 64 {
+            std::mem::take(tentative).into_iter().fold(0, u64::wrapping_add)
+        } else {
+            tentative.drain().fold(0, u64::wrapping_add)
+        };
         actor.progress.trace = mix(actor.progress.trace, digest((actor.site, loads, what)));
         if let Some(site) = actor.watch.as_mut().and_then(|watch| watch.commit()) {
             self.learn(site, Lesson::Stateful);
         }
     }
 
+    /// Whether the actor's values are traced. Those of a host function that makes no choice follow from the cores'.
+    pub(super) fn is_traced(&self, id: ActorId) -> bool {
+        self.knowledge.has_choices() && (Who::of(id) != Who::Host || self.actors[id].progress.chooses)
+    }
+
     /// Adds what an effect has moved to the actor's trace.
     pub(super) fn trace(&mut self, id: ActorId, what: impl Hash) {
-        if self.knowledge.has_choices() {
+        if self.is_traced(id) {
             let trace = &mut self.actors[id].progress.trace;
             *trace = mix(*trace, digest(what));
         }
     }
 
-    /// Notes a guest's load that is no flag.
-    pub(super) fn note_load(&mut self, id: ActorId, load: RecentLoad) {
-        let progress = &mut self.actors[id].progress;
-        if self.knowledge.has_choices() && progress.tentative.len() < MAX_TRACED_LOADS {
-            progress.tentative.insert(digest((load.site, &load.range)));
+    /// Notes a guest's load that is no flag. `value` is a digest of what it read, if the guest is traced.
+    pub(super) fn note_load(&mut self, id: ActorId, load: RecentLoad, value: u64) {
+        let (traced, progress) = (self.is_traced(id), &mut self.actors[id].progress);
+        if traced && progress.tentative.len() < MAX_TRACED_LOADS {
+            progress.tentative.insert(digest((load.site, &load.range, value)));
         }
         let place = progress.loads as usize % RECENT_LOADS;
         progress.loads = progress.loads.wrapping_add(1);

@@ -62,6 +62,7 @@ struct Explorer<'a> {
     executions: u64,
     warnings: Vec<Draft>,
     gaps: Vec<String>,
+    rehearsed: FxHashSet<u64>,
     has_printed: bool,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
@@ -81,8 +82,15 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         knowledge: Knowledge::default(),
         deadline,
     };
-    let mut explorer =
-        Explorer { bench, executions: 0, warnings: Vec::new(), gaps: Vec::new(), has_printed: false, entangled: false };
+    let mut explorer = Explorer {
+        bench,
+        executions: 0,
+        warnings: Vec::new(),
+        gaps: Vec::new(),
+        rehearsed: FxHashSet::default(),
+        has_printed: false,
+        entangled: false,
+    };
     let mut shown = Schedule::default();
     if let Some(Replay { choices, .. }) = &checker.replay {
         explorer.bench.knowledge = Knowledge::restore(&choices.sites, &choices.granules, &mut explorer.bench.sites);
@@ -93,6 +101,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
     loop {
         explorer.warnings.clear();
         explorer.gaps.clear();
+        explorer.rehearsed.clear();
         let failure = match if checker.replay.is_some() { explorer.replay(&shown) } else { explorer.cover() } {
             Ok(()) => None,
             Err(Interrupt::Restart) => continue,
@@ -189,7 +198,8 @@ impl Explorer<'_> {
             cues.push(Cue { load, later });
         }
         if passed && outcome.complete && !outcome.drifted {
-            rehearsals(&cues).try_for_each(|rehearsal| self.rehearse(outcome, rehearsal))?;
+            rehearsals(&cues, outcome, &mut self.rehearsed)
+                .try_for_each(|rehearsal| self.rehearse(outcome, rehearsal))?;
         } else if outcome.drifts.is_empty() && outcome.complete {
             self.give_up_shortcuts(&cues)?;
         }
@@ -259,7 +269,12 @@ impl Explorer<'_> {
     }
 
     fn check_time(&self, outcome: &Outcome) -> Result<(), Interrupt> {
-        let gap = || Interrupt::OutOfBudget(format!("the budget of {:?} has ended", self.bench.checker.time_budget));
+        let gap = || {
+            Interrupt::OutOfBudget(format!(
+                "the budget of {} s has ended",
+                self.bench.checker.time_budget.as_secs_f64()
+            ))
+        };
         if outcome.out_of_time { Err(gap()) } else { Ok(()) }
     }
 

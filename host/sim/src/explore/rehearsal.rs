@@ -6,11 +6,11 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::choice::{Key, Lesson};
 use crate::clock::{ActorId, Moment};
-use crate::engine::{Load, Outcome};
+use crate::engine::{Load, Outcome, digest};
 use crate::memory::Cells;
 use crate::sites::SiteId;
 
@@ -144,14 +144,28 @@ fn pattern(radices: &[u64], run: u64) -> Option<Vec<u64>> {
 
 /// The rehearsals that an execution with these cues needs. Cores vary at the same time: as long as each does what
 /// it did before, none can notice the others' variations.
-pub(super) fn rehearsals<'a>(cues: &'a [Cue<'a>]) -> impl Iterator<Item = Rehearsal> + 'a {
+///
+/// `known` holds a digest of each core's run that has been rehearsed, which need not be varied again.
+pub(super) fn rehearsals<'a>(
+    cues: &'a [Cue<'a>],
+    outcome: &Outcome,
+    known: &mut FxHashSet<u64>,
+) -> impl Iterator<Item = Rehearsal> + use<'a> {
     let mut by_actor: FxHashMap<ActorId, Vec<&Cue>> = FxHashMap::default();
     cues.iter().for_each(|cue| by_actor.entry(cue.load.actor).or_default().push(cue));
+    let is_new = |(actor, cues): &(&ActorId, &Vec<&Cue>)| {
+        let loads: Vec<_> = cues.iter().map(|cue| (cue.load.choice.edge, cue.variations(), &cue.later)).collect();
+        known.insert(digest((actor, outcome.traces.get(actor), loads)))
+    };
+    let new: FxHashSet<_> = by_actor.iter().filter(is_new).map(|(&actor, _)| actor).collect();
     (1..).map_while(move |run| {
         let (mut rehearsal, mut varies) = (Rehearsal::default(), false);
         for (&actor, cues) in &by_actor {
             let radices: Vec<_> = cues.iter().flat_map(|cue| cue.variations()).collect();
-            let digits = pattern(&radices, run).inspect(|_| varies = true).unwrap_or_else(|| vec![0; radices.len()]);
+            let digits = pattern(&radices, run)
+                .filter(|_| new.contains(&actor))
+                .inspect(|_| varies = true)
+                .unwrap_or_else(|| vec![0; radices.len()]);
             let lines = &mut rehearsal.parts.entry(actor).or_default().lines;
             cues.iter()
                 .zip(digits.chunks(2))

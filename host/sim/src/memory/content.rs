@@ -28,7 +28,7 @@ pub(crate) const DEFINED: u16 = 1 << 8;
 #[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Parcel {
     parts: SmallVec<[(u64, Content); 1]>,
-    data: Vec<u8>,
+    data: SmallVec<[u8; 16]>,
 }
 
 impl Parcel {

@@ -8,6 +8,7 @@ mod reduce;
 mod shadow;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::{Index, IndexMut, Range};
 
 use crate::checker::Machine;
@@ -61,6 +62,8 @@ pub(crate) struct DeviceMemory<'a> {
     pub(crate) data_bytes: u64,
     /// The address space of each rank.
     pub(crate) stride: u64,
+    /// The buffer that was found last, where a loop's next access is likely to be.
+    latest: Cell<Option<BufferId>>,
     /// By rank, in ascending order of address.
     buffers: Vec<Vec<Buffer>>,
 }
@@ -76,7 +79,14 @@ impl<'a> DeviceMemory<'a> {
 
     pub(crate) fn new(arena: &'a mut Arena, machine: &Machine) -> Self {
         let buffers = (0..machine.ranks).map(|_| Vec::new()).collect();
-        Self { arena, history: History::default(), data_bytes: 0, stride: Self::stride(machine), buffers }
+        Self {
+            arena,
+            history: History::default(),
+            data_bytes: 0,
+            latest: Cell::new(None),
+            stride: Self::stride(machine),
+            buffers,
+        }
     }
 
     /// Places a buffer behind the rank's others. `None` if the rank's space is used up.
@@ -113,8 +123,11 @@ impl<'a> DeviceMemory<'a> {
 
     /// The buffer that holds all of these bytes.
     pub(crate) fn find(&self, address: u64, bytes: u64) -> Option<(BufferId, Range<u64>)> {
-        let (id, end) = (self.nearest(address)?, address.checked_add(bytes)?);
-        (self[id].range.start <= address && end <= self[id].range.end).then_some((id, address..end))
+        let end = address.checked_add(bytes)?;
+        let holds = |id: &BufferId| self[*id].range.start <= address && end <= self[*id].range.end;
+        let id = self.latest.get().filter(holds).or_else(|| self.nearest(address).filter(holds))?;
+        self.latest.set(Some(id));
+        Some((id, address..end))
     }
 
     /// `bytes 0..64 of "x" on rank 1`.

@@ -1,6 +1,5 @@
 //! A map from disjoint byte ranges to values, so that shadow state costs by the piece and not by the byte.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A value that may take over the range behind its own.
@@ -9,40 +8,67 @@ pub(crate) trait Merge: Clone {
     fn merge(&mut self, own: Range<u64>, next: &Self, end: u64) -> bool;
 }
 
+/// A leaf is split when it grows past this.
+const LEAF_PIECES: usize = if cfg!(test) { 3 } else { 64 };
+
+#[derive(Clone, Debug)]
+struct Piece<V> {
+    start: u64,
+    end: u64,
+    value: V,
+}
+
+/// Sorted leaves rather than a search tree, because the commonest change, a loop moving the border between two
+/// pieces, can then be made in place.
 #[derive(Clone, Debug)]
 pub(crate) struct RangeMap<V> {
-    /// By end: the first entry above an address is then the one that holds it.
-    pieces: BTreeMap<u64, (u64, V)>,
+    /// None is empty.
+    leaves: Vec<Vec<Piece<V>>>,
 }
 
 impl<V> Default for RangeMap<V> {
     fn default() -> Self {
-        Self { pieces: BTreeMap::new() }
+        Self { leaves: Vec::new() }
     }
 }
 
 impl<V: Merge> RangeMap<V> {
+    /// The leaf and index of the first piece that ends above `address`, or else of the place behind the last.
+    #[inline]
+    fn seek(&self, address: u64) -> (usize, usize) {
+        let Some((_, earlier)) = self.leaves.split_last() else { return (0, 0) };
+        let leaf = earlier.partition_point(|leaf| leaf.last().is_some_and(|last| last.end <= address));
+        (leaf, self.leaves[leaf].partition_point(|piece| piece.end <= address))
+    }
+
     /// The pieces that overlap `range`, in order and cut to it.
+    #[inline]
     pub(crate) fn overlaps(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &V)> {
-        self.pieces
-            .range(range.start + 1..)
-            .take_while(move |(_, (start, _))| *start < range.end)
-            .map(move |(&end, (start, value))| (range.start.max(*start)..range.end.min(end), value))
+        let (mut leaf, mut index) = self.seek(range.start);
+        std::iter::from_fn(move || {
+            let pieces = self.leaves.get(leaf)?;
+            let piece = pieces.get(index).filter(|piece| piece.start < range.end)?;
+            (leaf, index) = if index + 1 == pieces.len() { (leaf + 1, 0) } else { (leaf, index + 1) };
+            Some((range.start.max(piece.start)..range.end.min(piece.end), &piece.value))
+        })
     }
 
     pub(crate) fn remove(&mut self, range: Range<u64>) {
-        while let Some((&end, (start, value))) = self.pieces.range_mut(range.start + 1..).next() {
-            if *start >= range.end {
-                return;
-            }
-            let before = (*start < range.start).then(|| (*start, value.clone()));
-            if end > range.end {
-                *start = range.end;
-            } else {
-                self.pieces.remove(&end);
-            }
-            if let Some(before) = before {
-                self.pieces.insert(range.start, before);
+        while !range.is_empty() {
+            let (leaf, index) = self.seek(range.start);
+            let Some(pieces) = self.leaves.get_mut(leaf) else { return };
+            let Some(piece) = pieces.get_mut(index).filter(|piece| piece.start < range.end) else { return };
+            let end = piece.end;
+            match (piece.start < range.start, end > range.end) {
+                (true, true) => {
+                    let rest = Piece { start: range.end, end, value: piece.value.clone() };
+                    piece.end = range.start;
+                    self.put(leaf, index + 1, rest);
+                }
+                (true, false) => piece.end = range.start,
+                (false, true) => piece.start = range.end,
+                (false, false) if pieces.len() == 1 => drop(self.leaves.remove(leaf)),
+                (false, false) => drop(pieces.remove(index)),
             }
             if end >= range.end {
                 return;
@@ -55,12 +81,27 @@ impl<V: Merge> RangeMap<V> {
             return;
         }
         self.remove(range.clone());
-        let merged = self
-            .pieces
-            .get_mut(&range.start)
-            .is_some_and(|(start, before)| before.merge(*start..range.start, &value, range.end));
-        let piece = if merged { self.pieces.remove(&range.start) } else { None };
-        self.pieces.insert(range.end, piece.unwrap_or((range.start, value)));
+        let (leaf, index) = self.seek(range.start);
+        let before = match index.checked_sub(1) {
+            Some(index) => self.leaves[leaf].get_mut(index),
+            None => leaf.checked_sub(1).and_then(|leaf| self.leaves[leaf].last_mut()),
+        };
+        if let Some(before) = before.filter(|before| before.end == range.start)
+            && before.value.merge(before.start..before.end, &value, range.end)
+        {
+            before.end = range.end;
+            return;
+        }
+        self.put(leaf, index, Piece { start: range.start, end: range.end, value });
+    }
+
+    fn put(&mut self, leaf: usize, index: usize, piece: Piece<V>) {
+        let Some(pieces) = self.leaves.get_mut(leaf) else { return self.leaves.push(vec![piece]) };
+        pieces.insert(index, piece);
+        if pieces.len() > LEAF_PIECES {
+            let upper = pieces.split_off(pieces.len() / 2);
+            self.leaves.insert(leaf + 1, upper);
+        }
     }
 
     /// Replaces each piece and each gap of `range` by what `change` makes of it.
