@@ -44,7 +44,8 @@ pub struct Report {
     pub gaps: Vec<String>,
     /// The schedule of a failure.
     pub replay: Option<Replay>,
-    /// The steps of the failing execution, or else of the first. Empty unless [recorded](crate::Checker::record).
+    /// The steps of the failing execution, or else of the first. At most two million, besides those that
+    /// never finish. Empty unless [recorded](crate::Checker::record).
     pub steps: Vec<Step>,
     /// The message areas at the end of that execution. Empty unless recorded.
     pub dumps: Vec<Dump>,
@@ -90,9 +91,9 @@ pub struct Finding {
     pub severity: Severity,
     /// What happened, in one line.
     pub message: String,
-    /// The rank on which it was first seen.
+    /// The rank that the message speaks of.
     pub rank: u32,
-    /// The core on which it was first seen: `AIV0`, `AIC3`, `host` or `server0`.
+    /// The core that the message speaks of: `AIV0`, `AIC3`, `host` or `server0`.
     pub core: String,
     /// The source lines involved, the main one first.
     pub labels: Vec<Label>,

@@ -276,7 +276,7 @@ impl Execution<'_> {
 
     fn value_matters(&self, id: ActorId, place: &Place) -> bool {
         self.is_watched(place)
-            || Who::of(id) != Who::Host && self.memory[place.buffer].shadow.may_echo(place.range.clone(), id)
+            || Who::of(id) != Who::Host && self.memory[place.buffer].shadow.may_echo(place.range.clone())
     }
 
     pub(super) fn is_watched(&self, place: &Place) -> bool {

@@ -11,7 +11,7 @@ use crate::guest::Program;
 use crate::sites::{SiteId, Sites};
 use crate::{Finding, Label};
 
-/// The words of a finding. They are only put together for the first core that a cause touches.
+/// The words of a finding. They are put together for one core of the lowest rank that a cause touches.
 #[derive(Clone, Debug)]
 pub(super) struct Detail {
     message: String,
@@ -114,7 +114,12 @@ impl Execution<'_> {
             return;
         }
         if let Some(&place) = self.findings.places.get(&(rule, severity, site)) {
-            self.findings.drafts[place].touched.insert(id);
+            let lower = (id.rank < self.findings.drafts[place].actor.rank).then(|| describe(self));
+            let draft = &mut self.findings.drafts[place];
+            draft.touched.insert(id);
+            if let Some(detail) = lower {
+                (draft.actor, draft.detail) = (id, detail);
+            }
             return;
         }
         let hard = severity == Severity::Error && !matches!(rule, Rule::ExpectationFailed | Rule::UninitialisedRead);

@@ -38,7 +38,9 @@ pub(super) fn alternatives(load: &Load, traits: Traits) -> Alternatives {
     if untried.is_empty() && !load.overtaken {
         return Alternatives::None;
     }
-    let plain_wait = traits.polls && !(traits.shared || traits.exact || traits.value_matters || load.overtaken);
+    let plain_wait = traits.polls
+        && options.race.is_none()
+        && !(traits.shared || traits.exact || traits.value_matters || load.overtaken);
     let holds_seen = |&view: &usize| options.seen(view).filter(|store| seen.contains(&store.now)).count() == seen.len();
     if plain_wait && untried.iter().all(holds_seen) {
         let mut values = vec![choice.options.value(choice.view)];

@@ -117,6 +117,9 @@ pub(crate) struct Shadow {
     writes: RangeMap<Accesses>,
     /// The loads since then.
     reads: RangeMap<Accesses>,
+    /// The stores and loads of the value before, where a core has replaced it.
+    former_writes: RangeMap<Accesses>,
+    former_reads: RangeMap<Accesses>,
 }
 
 impl Shadow {
@@ -145,9 +148,9 @@ impl Shadow {
         });
     }
 
-    /// Whether a core's store to `range` could be a benign repeat of another core's.
-    pub(crate) fn may_echo(&self, range: Range<u64>, actor: ActorId) -> bool {
-        self.writers(range).any(|(_, w)| w.actor != actor && w.via.is_core_store())
+    /// Whether a store to `range` could be a benign repeat of a core's.
+    pub(crate) fn may_echo(&self, range: Range<u64>) -> bool {
+        self.writers(range).any(|(_, w)| w.via.is_core_store())
     }
 
     /// Judges and records a store. `unchanged` tells whether it left a piece's value as it was.
@@ -159,41 +162,43 @@ impl Shadow {
         unchanged: impl Fn(&Range<u64>) -> bool,
     ) -> Option<Race> {
         let mut race = None;
-        let reads = &mut self.reads;
-        self.writes.update(range, |piece, writers| {
-            let writers = writers.map_or(&[][..], |w| w);
-            let echo = access.via.is_core_store()
-                && writers.iter().all(|w| w.via.is_core_store())
-                && writers.iter().any(|w| w.actor != access.actor)
+        let Self { writes, reads, former_writes, former_reads } = self;
+        writes.update(range, |piece, writers| {
+            let repeats = access.via.is_core_store()
+                && writers.is_some_and(|writers| writers.iter().all(|w| w.via.is_core_store()))
                 && unchanged(&piece);
-            let conflicts = |w: &&Access| !(w.precedes(&piece, clock) || access.via.is_atomic() && w.via == access.via);
-            if !echo && race.is_none() {
-                race = writers.iter().find(conflicts).map(|w| Race {
-                    other: *w,
-                    other_writes: true,
-                    range: piece.clone(),
-                });
-                race = race.take().or_else(|| {
-                    reads.overlaps(piece.clone()).find_map(|(part, readers)| {
-                        let reader = readers.iter().find(|r| !r.precedes(&part, clock))?;
-                        Some(Race { other: *reader, other_writes: false, range: part })
-                    })
-                });
+            let earlier = writers.map_or(&[][..], |w| w);
+            let echo = repeats && earlier.iter().any(|w| w.actor != access.actor);
+            let found = if echo {
+                // It may come before the stores that it repeats, and then meets what they met.
+                first_unordered(former_writes, &piece, clock, true)
+                    .or_else(|| first_unordered(former_reads, &piece, clock, false))
+            } else {
+                let conflicts =
+                    |w: &&Access| !(w.precedes(&piece, clock) || access.via.is_atomic() && w.via == access.via);
+                let writer = earlier.iter().find(conflicts);
+                let writer = writer.map(|w| Race { other: *w, other_writes: true, range: piece.clone() });
+                writer.or_else(|| first_unordered(reads, &piece, clock, false))
+            };
+            race = race.take().or(found);
+
+            if access.via.is_core_store() && !repeats {
+                match writers {
+                    Some(writers) => former_writes.insert(piece.clone(), writers.clone()),
+                    None => former_writes.remove(piece.clone()),
+                }
+                former_reads.remove(piece.clone());
+                reads.overlaps(piece.clone()).for_each(|(part, readers)| former_reads.insert(part, readers.clone()));
             }
             let mut kept: Accesses = smallvec![];
             if echo {
                 // An actor's first store of the value serves its readers, and its last must precede a new value.
-                let first_own = writers.iter().position(|w| w.actor == access.actor);
-                kept.extend(
-                    writers
-                        .iter()
-                        .enumerate()
-                        .filter(|(i, w)| w.actor != access.actor || Some(*i) == first_own)
-                        .map(|(_, w)| *w),
-                );
+                let first_own = earlier.iter().position(|w| w.actor == access.actor);
+                let stays = |(index, w): &(usize, &Access)| w.actor != access.actor || Some(*index) == first_own;
+                kept.extend(earlier.iter().enumerate().filter(stays).map(|(_, w)| *w));
             } else if access.via.is_atomic() {
                 // The next atomic need not follow this one, so it must meet the same loads and plain stores.
-                kept.extend(writers.iter().filter(|w| w.via != access.via || !w.precedes(&piece, clock)).copied());
+                kept.extend(earlier.iter().filter(|w| w.via != access.via || !w.precedes(&piece, clock)).copied());
             } else {
                 reads.remove(piece);
             }
@@ -202,4 +207,11 @@ impl Shadow {
         });
         race
     }
+}
+
+fn first_unordered(map: &RangeMap<Accesses>, range: &Range<u64>, clock: &Clock, other_writes: bool) -> Option<Race> {
+    map.overlaps(range.clone()).find_map(|(part, accesses)| {
+        let other = *accesses.iter().find(|other| !other.precedes(&part, clock))?;
+        Some(Race { other, other_writes, range: part })
+    })
 }

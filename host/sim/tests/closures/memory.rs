@@ -62,3 +62,20 @@ fn ranks_are_ordered_across_launches_only_by_a_barrier() {
     pass_on(true).assert_pass();
     pass_on(false).assert_fails(Rule::DataRace);
 }
+
+#[test]
+fn a_store_of_an_equal_value_must_still_follow_the_uses_of_the_value_before() {
+    // Whichever core the engine runs first, the other's store is not ordered after the first one's 3, or its load.
+    for (first, loads) in [(0, false), (0, true), (1, false), (1, true)] {
+        let report = windows_only(1, 2, |core| {
+            if core.index() == first && loads {
+                core.load::<i32>(core.window(0));
+            } else if core.index() == first {
+                core.write(core.window(0), &[3]);
+            }
+            core.write(core.window(0), &[5]);
+        });
+        report.assert_fails(Rule::DataRace);
+    }
+    windows_only(1, 3, |core| (0..3).for_each(|_| core.write(core.window(0), &[5]))).assert_pass();
+}
