@@ -44,7 +44,7 @@ mirrored! {
         SetSkipBufferWindowCopy SetDebugMode SetQueueNum SetCommBlockNum SetCommEngine WriteInit WriteCc
     }
     PipeCall {
-        Reset Carve Place InitQueue AllocTensor EnQue DeQue FreeTensor Queued FreeBuffers HasRoom Address CurrentPipe
+        Reset Carve Place Split InitQueue AllocTensor EnQue DeQue FreeTensor Queued FreeBuffers HasRoom Address CurrentPipe
         SetCurrentPipe
     }
     EventCall {

@@ -117,6 +117,7 @@ enum PipeCall : uint32_t {
     kReset,
     kCarve,
     kPlace,
+    kSplit,
     kInitQueue,
     kAllocTensor,
     kEnQue,

@@ -6,6 +6,7 @@ mod cache;
 mod compiler;
 mod context;
 mod diagnosis;
+mod dialect;
 mod source;
 
 use std::ffi::OsString;

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::cache::Cache;
 use super::compiler::Compiler;
-use super::context;
+use super::{context, dialect};
 use crate::Error;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -81,6 +81,8 @@ impl Unit {
             push_with_plain_spaces(&mut unit.text, if context::clashes(line, &unit.users) { b"\n" } else { line });
         }
         context::shorten_own_structs(&mut unit.text);
+        dialect::move_kernel_types(&mut unit.text);
+        dialect::replace_launches(&mut unit.text);
         Ok(unit)
     }
 

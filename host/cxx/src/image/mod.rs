@@ -130,7 +130,8 @@ impl Image {
     /// The type that the function at `address` declares for this tiling key.
     pub(crate) fn kernel_type(&self, address: u64, key: u64) -> Option<KernelType> {
         let body = &self.symbols.at(address.wrapping_sub(self.base))?.range;
-        let declared = |key| self.declarations.iter().find(|found| body.contains(&found.place) && found.key == key);
+        // Of several, the last counts: a statement in the body overrides `__vector__` and its kin.
+        let declared = |key| self.declarations.iter().rfind(|found| body.contains(&found.place) && found.key == key);
         declared(Some(key)).or_else(|| declared(None)).map(|found| found.kernel_type)
     }
 

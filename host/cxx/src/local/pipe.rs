@@ -70,15 +70,27 @@ impl Pipe {
         Ok(local)
     }
 
-    /// Returns the queue's number, which is never 0.
-    pub(crate) fn add_queue(&mut self, position: u32, buffers: u64, bytes: u64, depth: i32) -> Judged<u64> {
-        let size = bytes.next_multiple_of(BLOCK);
-        let begin = self.carve(position, buffers * size)?.begin;
+    /// A buffer inside a `TBufPool`.
+    pub(crate) fn split(&self, pool: &Local, position: u32, offset: u64, bytes: u64) -> Judged<Local> {
+        let bytes = bytes.next_multiple_of(BLOCK);
+        if offset + bytes > pool.bytes.into() {
+            return broken!(
+                OutOfBounds,
+                "the buffers need {} bytes, and their pool has {}",
+                offset + bytes,
+                pool.bytes
+            );
+        }
+        self.place(position, u64::from(pool.begin) + offset, bytes)
+    }
+
+    /// Makes a queue of the buffers in `all`, and returns its number, which is never 0.
+    pub(crate) fn add_queue(&mut self, all: &Local, buffers: usize, size: u32, depth: i32) -> u64 {
         // Depth 0 is the in-place form, which queues all its buffers.
-        let depth = if depth > 0 { depth as usize } else { buffers as usize };
-        let taken = vec![false; buffers as usize];
-        self.queues.push(Queue { position, begin, size: size as u32, taken, next: 0, waiting: VecDeque::new(), depth });
-        Ok(self.generation << INDEX_BITS | (self.queues.len() - 1) as u64)
+        let depth = if depth > 0 { depth as usize } else { buffers };
+        let (&Local { position, begin, .. }, taken) = (all, vec![false; buffers]);
+        self.queues.push(Queue { position, begin, size, taken, next: 0, waiting: VecDeque::new(), depth });
+        self.generation << INDEX_BITS | (self.queues.len() - 1) as u64
     }
 
     pub(crate) fn queue(&mut self, number: u64) -> Judged<&mut Queue> {

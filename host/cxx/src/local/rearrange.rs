@@ -25,6 +25,10 @@ pub(super) fn run(unit: &mut Unit) -> Judged<u64> {
             }
             unit.get_at(1, a + offset.bits, bytes)
         })?,
+        "Transpose" => {
+            let all = (0..256).map(|at| unit.get_at(1, at * bytes, bytes)).collect::<Judged<Vec<_>>>()?;
+            unit.map(|unit, lane| Ok(all[(unit.position(lane) % 16 * 16 + unit.position(lane) / 16) as usize]))?;
+        }
         "Brcb" => {
             unit.map(|unit, lane| unit.get_at(1, (8 * lane.repeat + lane.index * bytes / BLOCK) * bytes, bytes))?
         }
@@ -54,15 +58,19 @@ fn compare(unit: &mut Unit) -> Judged<()> {
         4 => |order| order.is_some_and(Ordering::is_ge),
         _ => |order| order.is_none_or(Ordering::is_ne),
     };
-    for start in (0..unit.count()).step_by(8) {
-        let mut byte = Element::default();
-        for index in start..unit.count().min(start + 8) {
-            let lane = Lane { repeat: 0, index };
+    for repeat in 0..unit.repeats {
+        // The lanes that the mask leaves out get bits that no kernel should use.
+        let (mut bits, mut known, mut end) = (0u128, 0u128, 0);
+        for lane in unit.lanes(repeat) {
             let ((a, a_defined), (b, b_defined)) = (unit.number(1, lane)?, unit.number(2, lane)?);
-            byte.bits |= u64::from(holds(a.partial_cmp(&b))) << (index - start);
-            byte.known |= u64::from(a_defined && b_defined) << (index - start);
+            bits |= u128::from(holds(a.partial_cmp(&b))) << lane.index;
+            known |= u128::from(a_defined && b_defined) << lane.index;
+            end = lane.index + 1;
         }
-        unit.set_at(start / 8, 1, byte)?;
+        for first in (0..end).step_by(8) {
+            let byte = Element { bits: (bits >> first) as u64, known: (known >> first) as u64 };
+            unit.set_at((repeat * unit.width + first) / 8, 1, byte)?;
+        }
     }
     Ok(())
 }

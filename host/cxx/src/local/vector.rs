@@ -100,7 +100,9 @@ impl Core {
                 let mut unit = self.unit(call)?;
                 let answer = match call.name {
                     name if name.contains("Reduce") || name == "Sum" => reduce::run(&mut unit).map(|()| 0),
-                    "Compare" | "Select" | "GatherMask" | "Gather" | "Brcb" | "Broadcast" => rearrange::run(&mut unit),
+                    "Compare" | "Select" | "GatherMask" | "Gather" | "Brcb" | "Broadcast" | "Transpose" => {
+                        rearrange::run(&mut unit)
+                    }
                     _ => elementwise::run(&mut unit).map(|()| 0),
                 };
                 return Ok((answer?, unit.defined));

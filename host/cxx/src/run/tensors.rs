@@ -146,7 +146,13 @@ pub(super) fn pipe(caller: Caller, &[call, tensor, a, b, c, d, ..]: &Arguments) 
         }
         PipeCall::Carve => give(core.pipe.carve(a as u32, b)?),
         PipeCall::Place => give(core.pipe.place(a as u32, b, c)?),
-        PipeCall::InitQueue => core.pipe.add_queue(a as u32, b, c, d as i32)?,
+        PipeCall::Split => give(core.pipe.split(&caller.read(tensor), a as u32, b, c)?),
+        PipeCall::InitQueue => {
+            // A pool brings the memory, and a TPipe only the position.
+            let size = c.next_multiple_of(32);
+            let all = if tensor == 0 { core.pipe.carve(a as u32, b * size)? } else { caller.read(tensor) };
+            core.pipe.add_queue(&all, b as usize, size as u32, d as i32)
+        }
         PipeCall::AllocTensor => give(core.pipe.queue(a)?.allocate()?),
         PipeCall::EnQue => core.pipe.queue(a)?.enqueue(&caller.read(tensor)).map(|()| 1)?,
         PipeCall::DeQue => give(core.pipe.queue(a)?.dequeue()?),

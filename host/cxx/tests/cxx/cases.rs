@@ -76,3 +76,11 @@ fn local_memory_and_queues_are_judged() {
 fn vector_calls_agree_with_plain_loops() {
     run_cases("vector.cpp");
 }
+
+#[test]
+fn a_dispatch_in_the_style_of_shipping_operators_is_judged() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/quantised_dispatch.cpp");
+    let (build, checker) = (build(Platform::A3).file(path), Checker::new(Platform::A3).ranks(4));
+    checker.run(&build.compile().unwrap()).unwrap().assert_pass();
+    assert_eq!(checker.run(&build.define("ONE_SIDE").compile().unwrap()).unwrap().verdict, Verdict::Fail);
+}

@@ -22,6 +22,13 @@ static __global__ __aicore__ void generic(GM_ADDR marks) {
     Mark(marks);
 }
 
+extern "C" __global__ __vector__ void vector_only(GM_ADDR marks);
+extern "C" __global__ __vector__ void vector_only(GM_ADDR marks) { Mark(marks); }
+template <int aivs>
+__schedmode__(1) __global__ __mix__(1, aivs) void mixed(GM_ADDR marks) { Mark(marks); }
+
+void plain_do(uint32_t blocks, void* stream, GM_ADDR marks) { plain<<<blocks, nullptr, stream>>>(marks); }
+
 void wrapped(GM_ADDR marks) { keyed(marks); }
 
 // The AICs that ran times 10, plus the AIVs.
@@ -76,12 +83,17 @@ struct HcclOpResParam {
     RemoteResPtr remoteRes[128 * 1024];
 };
 
-__global__ void greet(uint64_t line) {
+__global__ void greet() {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     auto* context = (__gm__ HcclOpResParam*)GetHcclContext<0>();
     auto* peer = (__gm__ HcclRankRelationResV2*)context->remoteRes[1 - context->localUsrRankId].nextDevicePtr;
     if (GetBlockIdx() == 0) *(GM_ADDR)peer->windowsIn = 5 + context->localUsrRankId;
-    CASE { Hccl<> hccl; hccl.Init(GetHcclContext<0>()); Hccl<> copy = hccl; }  // => refused: is copied
+}
+
+__global__ void copies() {
+    Hccl<> hccl;
+    hccl.Init(GetHcclContext<0>());
+    [](Hccl<>) {}(hccl);
 }
 
 // Vector calls do nothing on an AIC, so this runs although it never asks for the kind of core.
@@ -99,10 +111,13 @@ HCCL_SCHED_HOST(rank) {
     CASE assert(Cores(rank, keyed) == 2 && Cores(rank, keyed, 7) == 0 && Cores(rank, keyed, 10000000000000000001UL) == 22);  // => pass
     CASE assert(Cores(rank, generic<KERNEL_TYPE_AIC_ONLY>) == 20 && Cores(rank, generic<KERNEL_TYPE_MIX_AIV_1_0>) == 2);  // => pass
     CASE { rank.SetBlockDim(3); assert(Cores(rank, plain) == 36); }  // => pass
+    CASE assert(Cores(rank, vector_only) == 2 && Cores(rank, mixed<0>) == 20 && Cores(rank, mixed<1>) == 22);  // => pass
+    CASE plain_do(1, nullptr, nullptr);  // => refused: cannot launch with <<<
+    CASE assert(strlen("k<<<1>>>(x)") == 11);  // => pass
     CASE Cores(rank, wrapped);  // => refused: must be declared in the body
     CASE Cores(rank, nullptr);  // => refused: needs a kernel function
     CASE assert(Gathered(rank)[60] == 7);  // => pass
     CASE { GM_ADDR x = Counting(rank); rank.Launch(unguarded, x); assert(x[4 * 31] == 32 && x[4 * 32] == 32); }  // => pass
-    CASE { rank.Launch(greet, line); rank.Barrier(); assert(*rank.Window() == 6 - rank.Id()); }  // => pass
-    else if (line < 90) rank.Launch(greet, line);
+    CASE { rank.Launch(greet); rank.Barrier(); assert(*rank.Window() == 6 - rank.Id()); }  // => pass
+    CASE rank.Launch(copies);  // => refused: is copied
 }

@@ -15,6 +15,9 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
 
     CASE pipe.InitBuffer(unused, 192 * 1024 - 576);  // => pass
     CASE pipe.InitBuffer(unused, 192 * 1024 - 575);  // => out-of-bounds: need 196640 bytes
+    TBufPool<TPosition::VECCALC> pool, twin;
+    CASE { pipe.InitBufPool(pool, 64); pool.InitBuffer(idle, 2, 20); pool.InitBuffer(unused, 1); }  // => out-of-bounds: pool has 64
+    CASE { pipe.InitBufPool(pool, 64); pipe.InitBufPool(twin, 32, pool); pool.InitBuffer(idle, 2, 32); twin.InitBuffer(unused, 32); idle.AllocTensor<int>()(0) = 4; assert(unused.Get<int>()(0) == 4); }  // => pass
     CASE a.GetValue(64);  // => out-of-bounds: byte 260 of a local buffer of 256
     CASE a(64) = 1;  // => out-of-bounds: byte 260
     CASE Add(b, a, a[8], 64);  // => out-of-bounds: Add

@@ -88,6 +88,7 @@ __global__ void kernel(uint64_t line) {
     CASE EACH(int16_t, Muls(y, a, 9999, kCount), a(i) * 9999)  // => pass
     CASE EACH(int32_t, Max(y, a, b, kCount); Mins(y, y, 9, kCount), min(max(a(i), b(i)), 9))  // => pass
     CASE EACH(float, Min(y, a, b, kCount); Abs(y, y, kCount); Sqrt(y, y, kCount), sqrt(std::abs(min(a(i), b(i)))))  // => pass
+    CASE EACH(float, Floor(y, a, kCount); Tanh(y, y, bits, kCount), std::tanh(double(std::floor(a(i)))))  // => pass
     CASE EACH(float, Exp(y, a, kCount), std::exp(double(a(i))))  // => pass
     CASE EACH(float, Relu(y, a, kCount); Axpy(y, b, 0.5f, kCount), max(a(i), 0.0f) + b(i) / 2)  // => pass
     CASE EACH(int16_t, Not(y, a, kCount); And(y, y, b, kCount); Or(y, y, a, kCount), (~a(i) & b(i)) | a(i))  // => pass
@@ -101,6 +102,8 @@ __global__ void kernel(uint64_t line) {
     CASE ONCE(half, Add(y, a, b, odd, 2, {}), y(254) == 3 && y(255) == a(255) + b(255) && y(257) == 3)  // => pass
     CASE ONCE(float, Add(y, a, b, 10, 2, {2, 1, 0, 4, 8, 1}), y(49) == a(73) + b(9) && y(50) == 3 && y(8) == 3)  // => pass
     CASE ONCE(int32_t, Add(y, y, a, 64, 3, {1, 1, 1, 0, 0, 8}), y(5) == 3 + a(5) + a(69) + a(133))  // => pass
+    CASE ONCE(int16_t, Transpose(y, a), y(1) == a(16) && y(254) == a(239) && y(256) == 3)  // => pass
+    CASE ONCE(half, CompareScalar(bits, a, half(0), CMPMODE::GE, 128, 2, {1, 1, 8, 16}); Select(y, bits, a, b, SELMODE::VSEL_TENSOR_TENSOR_MODE, 128, 2, {}), y(130) == (a(258) >= 0 ? a(130) : b(130)))  // => pass
     CASE ONCE(float, Brcb(y, a, 2, {1, 8}), y(7) == a(0) && y(8) == a(1) && y(127) == a(15) && y(128) == 3)  // => pass
     CASE ONCE(float, GatherMask(y, a, 2, false, 0, {1, 2, 8, 0}, taken), taken == 64 && y(63) == a(127))  // => pass
     CASE ONCE(uint32_t, b(0) = 5; GatherMask(y, a, b, true, 3, {1, 4, 1, 0}, taken), taken == 8 && y(7) == a(26))  // => pass

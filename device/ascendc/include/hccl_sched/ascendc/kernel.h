@@ -35,6 +35,13 @@ enum KernelMetaType : uint8_t {
 #define KERNEL_TASK_TYPE_DEFAULT(type) HCCL_SCHED_TASK_TYPE(type, 0, 0)
 #define KERNEL_TASK_TYPE(key, type) HCCL_SCHED_TASK_TYPE(type, 1, key)
 
+// A check turns `kernel<<<...>>>(arguments)` into a call of this, so that a sample's launch wrapper compiles.
+template <class... Arguments>
+void hccl_sched_direct_launch(const Arguments&...) {
+    const char* reason = "a check cannot launch with <<<...>>>; use the host function's rank.Launch";
+    hccl_sched_call(hccl_sched::abi::kRefuse, hccl_sched::abi::Word(reason));
+}
+
 #define ASCEND_IS_AIC constexpr(::g_coreType == ::AscendC::AIC)
 #define ASCEND_IS_AIV constexpr(::g_coreType == ::AscendC::AIV)
 #define ASCEND_IS_NOT_AIC constexpr(::g_coreType != ::AscendC::AIC)

@@ -106,6 +106,61 @@ class TBuf {
     model_::Local local_ = {};
 };
 
+// A part of local memory that hands out buffers of its own, and can be reset or shared with another pool.
+template <TPosition position, uint32_t bufIDSize = 4>
+class TBufPool {
+    using Word = model_::Word;
+
+  public:
+    template <TPosition source, TPosition destination, int32_t depth, auto mask>
+    bool InitBuffer(TQueBind<source, destination, depth, mask>& que, uint8_t num, uint32_t bytes) {
+        const model_::Local all = Take(que.kPosition, num * ((bytes + 31ull) / 32 * 32));
+        que.queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(&all), 0, num, bytes, depth);
+        return true;
+    }
+
+    template <TPosition own>
+    bool InitBuffer(TBuf<own>& buf, uint32_t bytes) {
+        buf.local_ = Take(own, bytes);
+        return true;
+    }
+
+    template <class Pool>
+    bool InitBufPool(Pool& pool, uint32_t bytes) {
+        return pool.Own(Take(position, bytes));
+    }
+
+    template <class Pool, class Other>
+    bool InitBufPool(Pool& pool, uint32_t bytes, const Other& shareBuf) {
+        return pool.Own(shareBuf.Part(position, 0, bytes));
+    }
+
+    void Reset() { used_ = 0; }
+
+    // Internal.
+    static constexpr TPosition kPosition = position;
+    bool Own(const model_::Local& local) {
+        local_ = local;
+        used_ = 0;
+        return true;
+    }
+    model_::Local Part(TPosition at, Word offset, Word bytes) const {
+        model_::Local part = local_;
+        hccl_sched_call(model_::kPipe, model_::kSplit, Word(&part), Word(at), offset, bytes);
+        return part;
+    }
+
+  private:
+    model_::Local Take(TPosition at, Word bytes) {
+        const model_::Local part = Part(at, used_, bytes);
+        used_ += part.bytes;
+        return part;
+    }
+
+    model_::Local local_ = {};
+    uint32_t used_ = 0;
+};
+
 class TPipe {
     using Word = model_::Word;
 
@@ -134,6 +189,17 @@ class TPipe {
         hccl_sched_call(model_::kPipe, model_::kCarve, Word(&local), Word(position), bytes);
         buf.local_ = local;
         return true;
+    }
+
+    template <class Pool>
+    bool InitBufPool(Pool& pool, uint32_t bytes) {
+        TBuf<Pool::kPosition> all;
+        return InitBuffer(all, bytes) && pool.Own(all.local_);
+    }
+
+    template <class Pool, class Other>
+    bool InitBufPool(Pool& pool, uint32_t bytes, const Other& shareBuf) {
+        return pool.Own(shareBuf.Part(Pool::kPosition, 0, bytes));
     }
 
     TEventID FetchEventID(HardEvent event) { return hccl_sched_call(model_::kEvent, model_::kFetchEvent, Word(event)); }

@@ -104,6 +104,13 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTen
     model_::Run("Gather", model_::First(count), model_::Of(dst), model_::Of(src), model_::Of(srcOffset), {}, srcBaseAddr);
 }
 
+// Of 16 x 16 elements of two bytes.
+template <class T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
+    static_assert(sizeof(T) == 2, "Transpose takes elements of two bytes");
+    model_::Run("Transpose", model_::First(256), model_::Of(dst), model_::Of(src));
+}
+
 struct BrcbRepeatParams {
     BrcbRepeatParams() = default;
     constexpr BrcbRepeatParams(uint16_t dstBlock, uint16_t dstRepeat) : dstBlkStride(dstBlock), dstRepStride(dstRepeat) {}

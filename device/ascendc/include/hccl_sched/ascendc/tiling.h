@@ -16,6 +16,13 @@ struct Mc2CcTiling {
     uint8_t reserved[512] = {};
 };
 
+// Operators embed it in their own tilings. The model has no Matmul to read it, and does not follow its layout.
+struct TCubeTiling {
+    int32_t usedCoreNum, M, N, Ka, Kb, singleCoreM, singleCoreN, singleCoreK, baseM, baseN, baseK;
+    int32_t depthA1, depthB1, stepM, stepN, stepKa, stepKb, isBias, transLength, iterateOrder, dbL0A, dbL0B, dbL0C;
+    int32_t shareMode, shareL1Size, shareL0CSize, shareUbSize, batchM, batchN, singleBatchM, singleBatchN;
+};
+
 }  // namespace tiling
 using tiling::Mc2CcTiling;
 using tiling::Mc2InitTiling;
@@ -23,6 +30,7 @@ using tiling::Mc2InitTiling;
 
 using AscendC::tiling::Mc2CcTiling;
 using AscendC::tiling::Mc2InitTiling;
+using AscendC::tiling::TCubeTiling;
 
 #define REGISTER_TILING_DEFAULT(...) using HCCL_SCHED_TILING [[maybe_unused]] = __VA_ARGS__
 #define REGISTER_TILING_FOR_TILINGKEY(condition, ...) static_assert(sizeof(__VA_ARGS__) > 0, "")

@@ -90,8 +90,12 @@ HCCL_SCHED_WITH_SCALAR(Muls)
 HCCL_SCHED_WITH_SCALAR(ShiftLeft)
 HCCL_SCHED_WITH_SCALAR(ShiftRight)
 
+HCCL_SCHED_COMPOSED(Ceil)
 HCCL_SCHED_COMPOSED(Cos)
+HCCL_SCHED_COMPOSED(Erf)
+HCCL_SCHED_COMPOSED(Floor)
 HCCL_SCHED_COMPOSED(Log)
+HCCL_SCHED_COMPOSED(Round)
 HCCL_SCHED_COMPOSED(Sigmoid)
 HCCL_SCHED_COMPOSED(Silu)
 HCCL_SCHED_COMPOSED(Sin)
@@ -144,38 +148,41 @@ void ArithProgression(const LocalTensor<T>& dst, model_::Scalar<T> firstValue, m
     model_::Run("ArithProgression", model_::First(count), model_::Of(dst), model_::Value(firstValue), model_::Value(step));
 }
 
-// The result has one bit for each element.
-template <class T, class U>
-void Compare(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
-             uint32_t count) {
-    model_::Run("Compare", model_::First(count), model_::Of(dst), model_::Of(src0), model_::Of(src1), {}, int64_t(mode));
-}
+// A comparison gives one bit for each element, and Select reads such bits.
+#define HCCL_SCHED_COMPARE(Name, Second, Params, first, counted, repeated)                                         \
+    template <class T, class U>                                                                                    \
+    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, Second src1, CMPMODE mode, uint32_t count) {   \
+        model_::Run("Compare", model_::First(count), model_::Of(dst), model_::Of(src), counted, {}, int64_t(mode)); \
+    }                                                                                                              \
+    template <class T, class U, bool isSetMask = true>                                                             \
+    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& first, Second src1, CMPMODE mode, model_::Mask mask, \
+              uint8_t repeatTimes, const Params& params) {                                                         \
+        model_::Run("Compare", mask.Times(repeatTimes, isSetMask), model_::Of(dst), HCCL_SCHED_SRC(first), repeated, \
+                    {}, int64_t(mode));                                                                            \
+    }
 
-template <class T, class U>
-void CompareScalar(const LocalTensor<U>& dst, const LocalTensor<T>& src0, model_::Scalar<T> src1, CMPMODE mode,
-                   uint32_t count) {
-    model_::Run("Compare", model_::First(count), model_::Of(dst), model_::Of(src0), model_::Value(src1), {}, int64_t(mode));
-}
+#define HCCL_SCHED_SELECT(Second, counted, repeated)                                                               \
+    template <class T, class U>                                                                                    \
+    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,    \
+                SELMODE mode, uint32_t count) {                                                                    \
+        model_::Run("Select", model_::First(count), model_::Of(dst), model_::Of(src0), counted, model_::Of(bits),  \
+                    int64_t(mode));                                                                                \
+    }                                                                                                              \
+    template <class T, class U, bool isSetMask = true>                                                             \
+    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,    \
+                SELMODE mode, model_::Mask mask, uint8_t repeatTimes, const BinaryRepeatParams& params) {          \
+        model_::Run("Select", mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src0), repeated,  \
+                    model_::Of(bits), int64_t(mode));                                                              \
+    }
 
-template <class T, class U>
-void Compares(const LocalTensor<U>& dst, const LocalTensor<T>& src0, model_::Scalar<T> src1, CMPMODE mode, uint32_t count) {
-    CompareScalar<T>(dst, src0, src1, mode, count);
-}
+HCCL_SCHED_COMPARE(Compare, const LocalTensor<T>&, BinaryRepeatParams, src0, model_::Of(src1), HCCL_SCHED_SRC(src1))
+HCCL_SCHED_COMPARE(CompareScalar, model_::Scalar<T>, UnaryRepeatParams, src, model_::Value(src1), model_::Value(src1))
+HCCL_SCHED_COMPARE(Compares, model_::Scalar<T>, UnaryRepeatParams, src, model_::Value(src1), model_::Value(src1))
+HCCL_SCHED_SELECT(const LocalTensor<T>&, model_::Of(src1), HCCL_SCHED_SRC(src1))
+HCCL_SCHED_SELECT(model_::Scalar<T>, model_::Value(src1), model_::Value(src1))
 
-template <class T, class U>
-void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const LocalTensor<T>& src0,
-            const LocalTensor<T>& src1, SELMODE mode, uint32_t count) {
-    model_::Run("Select", model_::First(count), model_::Of(dst), model_::Of(src0), model_::Of(src1), model_::Of(selMask),
-                int64_t(mode));
-}
-
-template <class T, class U>
-void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const LocalTensor<T>& src0, model_::Scalar<T> src1,
-            SELMODE mode, uint32_t count) {
-    model_::Run("Select", model_::First(count), model_::Of(dst), model_::Of(src0), model_::Value(src1), model_::Of(selMask),
-                int64_t(mode));
-}
-
+#undef HCCL_SCHED_SELECT
+#undef HCCL_SCHED_COMPARE
 #undef HCCL_SCHED_COMPOSED
 #undef HCCL_SCHED_WITH_SCALAR
 #undef HCCL_SCHED_BINARY
