@@ -65,10 +65,20 @@ pub struct ContextSpec<'a> {
 
 /// Fills the [`BYTES`] zeroed bytes at `address`.
 pub fn write(memory: &mut impl Memory, address: u64, spec: &ContextSpec<'_>) {
+    write_with(memory, address, spec, spec.windows.iter().copied());
+}
+
+/// As [`write`], with `windows` in place of the spec's.
+pub fn write_with(
+    memory: &mut impl Memory,
+    address: u64,
+    spec: &ContextSpec<'_>,
+    windows: impl ExactSizeIterator<Item = Windows> + Clone,
+) {
     let field = |offset| at(address, offset);
-    let ranks = spec.windows.len().min(spec.platform.max_ranks() as usize) as u32;
-    let windows = (0..ranks).zip(spec.windows);
-    let own = spec.windows.get(spec.rank as usize).copied().unwrap_or_default();
+    let ranks = windows.len().min(spec.platform.max_ranks() as usize) as u32;
+    let own = windows.clone().nth(spec.rank as usize).unwrap_or_default();
+    let windows = (0..ranks).zip(windows);
     memory.set_words(field(a2::WORKSPACE), &[spec.workspace.address, spec.workspace.bytes]);
     memory.set_u32(field(a2::RANK), spec.rank);
     memory.set_u32(field(a2::RANKS), ranks);

@@ -87,6 +87,11 @@ impl CoreSet {
         Self(low(aics, MAX_AICS) | low(aivs, MAX_AIVS) << MAX_AICS)
     }
 
+    /// The cube and vector cores whose bits are set.
+    pub const fn from_masks(aics: u32, aivs: u64) -> Self {
+        Self(aics as u128 | (aivs as u128) << MAX_AICS)
+    }
+
     /// Adds `core`.
     pub const fn insert(&mut self, core: CoreId) {
         self.0 |= core.bit();

@@ -6,6 +6,16 @@ use half::{bf16, f16};
 
 use crate::{DataType, ReduceOp, bytes::Bytes};
 
+/// Whether elements of type `from` can be folded into a sum of type `to`.
+pub const fn supports(from: DataType, to: DataType) -> bool {
+    use DataType::*;
+    match (from, to) {
+        (Int8 | Hif8 | Fp8E4M3 | Fp8E5M2, Fp16 | Bfp16 | Fp32) => true,
+        (Fp64 | Int128 | Hif8 | Fp8E4M3 | Fp8E5M2 | Fp8E8M0 | Mxfp8, _) => false,
+        _ => from.raw() == to.raw(),
+    }
+}
+
 /// Starts a reduction: stores `addend`, whose elements are `from`s, in `sum` as `to`s.
 pub fn first(from: DataType, to: DataType, sum: &mut [u8], addend: &[u8]) {
     if from == to { sum.put(0, addend) } else { widened(from, to, sum, addend, |_, value| value) }
@@ -13,7 +23,7 @@ pub fn first(from: DataType, to: DataType, sum: &mut [u8], addend: &[u8]) {
 
 /// Folds `addend`, whose elements are `from`s, into `sum`, whose elements are `to`s.
 ///
-/// The types are equal, or `from` has 8 bits and `to` is FP16, BFP16 or FP32. Other pairs change nothing.
+/// A pair of types that it does not [support](supports) changes nothing.
 pub fn fold(from: DataType, to: DataType, op: ReduceOp, sum: &mut [u8], addend: &[u8]) {
     macro_rules! each {
         ($type:ty, $combine:expr) => {

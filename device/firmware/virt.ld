@@ -1,0 +1,10 @@
+/* QEMU's RISC-V `virt` board, started without a BIOS. */
+ENTRY(_start)
+SECTIONS {
+  . = 0x80000000;
+  .text : { KEEP(*(.text.start)) *(.text .text.*) }
+  .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
+  .data : { *(.data .data.* .sdata .sdata.*) }
+  .bss : { *(.bss .bss.* .sbss .sbss.*) }
+  _stack_top = ALIGN(16) + 128K;
+}
