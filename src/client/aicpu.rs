@@ -340,7 +340,9 @@ impl Client {
             (0..=slot).for_each(|slot| memory.set_u64(area.finished(slot), 0));
         }
         for task in &self.tasks {
-            let entry = memory.add(area.stat(stats::LOG, 0), 1) % LOG_ENTRIES;
+            let logged = memory.add(area.stat(stats::LOG, 0), 1);
+            // 256 is 1 modulo 15, so the bytes' sum spares small processors a 64-bit division.
+            let entry = logged.to_le_bytes().into_iter().map(u32::from).sum::<u32>() % LOG_ENTRIES as u32;
             memory.set_u64(area.stat(stats::LOG, 1 + entry as u8), task.op.raw().into());
         }
         self.count_control(memory, FINALIZE);

@@ -24,7 +24,6 @@ impl Client {
         request: &Request,
         selected: Option<Selected>,
     ) -> Outcome {
-        self.check_as_debug_builds_do(request)?;
         let verdict = match request.op {
             Op::BatchWrite => self.check_batch(request),
             _ if self.queues != 0 => Err(violation!(UnsupportedCall, "with queueNum set, only BatchWrite is served")),
@@ -34,7 +33,7 @@ impl Client {
         verdict.or_else(|violation| self.tolerate(observer, violation))
     }
 
-    fn check_as_debug_builds_do(&self, request: &Request) -> Verdict {
+    pub(super) fn check_as_debug_builds_do(&self, request: &Request) -> Verdict {
         let Request { op, data_type, reduce, .. } = *request;
         let arrays = match op {
             Op::AlltoAllV => 4,

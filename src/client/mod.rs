@@ -165,7 +165,21 @@ impl Client {
         observer: &mut impl Observer,
         call: &Call,
     ) -> Result<Poll<i64>, Violation> {
-        let outcome = self.dispatch(memory, observer, call);
+        self.call_with::<true, true>(memory, observer, call)
+    }
+
+    /// As [`call`](Self::call), with only the code for the servers that are named. With one alone, a Prepare call's
+    /// arguments get no more checks than the vendor's debug build makes.
+    #[doc(hidden)]
+    pub fn call_with<const AICPU: bool, const CCU: bool>(
+        &mut self,
+        memory: &mut impl Memory,
+        observer: &mut impl Observer,
+        call: &Call,
+    ) -> Result<Poll<i64>, Violation> {
+        let present = if self.server == ServerType::Ccu { CCU } else { AICPU };
+        require!(present, UnsupportedCall, "this build of the client is for the other server");
+        let outcome = self.dispatch::<AICPU, CCU>(memory, observer, call);
         self.resumed = matches!(outcome, Err(Stop::Pending(_)));
         if !self.resumed {
             self.partial = 0;
@@ -177,22 +191,27 @@ impl Client {
         }
     }
 
-    fn dispatch(&mut self, memory: &mut impl Memory, observer: &mut impl Observer, call: &Call) -> Outcome<i64> {
+    fn dispatch<const AICPU: bool, const CCU: bool>(
+        &mut self,
+        memory: &mut impl Memory,
+        observer: &mut impl Observer,
+        call: &Call,
+    ) -> Outcome<i64> {
         self.admit(observer, call)?;
-        let ccu = self.server == ServerType::Ccu;
+        let ccu = self.on_ccu::<AICPU, CCU>();
         match *call {
             Call::InitV2 { context, tiling } => self.init(memory, observer, context, tiling, true)?,
             Call::Init { context, tiling } => self.init(memory, observer, context, tiling, false)?,
             Call::SetCcTilingV2 { offset } => self.select(memory, observer, offset, true)?,
             Call::SetCcTiling { tiling } => self.select(memory, observer, tiling, false)?,
-            Call::Commit { handle } => self.commit(memory, observer, handle)?,
-            Call::Wait { handle } => return self.wait(memory, observer, handle),
-            Call::Query { handle } => return self.query(memory, handle),
-            Call::Iterate { sync, handle, slices, len } => {
+            Call::Commit { handle } => self.commit::<AICPU, CCU>(memory, observer, handle)?,
+            Call::Wait { handle } => return self.wait::<AICPU, CCU>(memory, observer, handle),
+            Call::Query { handle } if AICPU => return self.query(memory, handle),
+            Call::Iterate { sync, handle, slices, len } if AICPU => {
                 return self.iterate(memory, observer, sync, handle, slices, len);
             }
-            Call::InterHcclGroupSync { group, handle } => self.group_sync(memory, observer, group, handle)?,
-            Call::QueueBarrier { scope, queue } => self.queue_barrier(memory, observer, scope, queue)?,
+            Call::InterHcclGroupSync { group, handle } if AICPU => self.group_sync(memory, observer, group, handle)?,
+            Call::QueueBarrier { scope, queue } if AICPU => self.queue_barrier(memory, observer, scope, queue)?,
             Call::Finalize { sync } => {
                 match (self.is_worker() && self.stage != Stage::Closed, ccu, self.queues) {
                     (false, ..) => {}
@@ -205,9 +224,12 @@ impl Client {
             Call::GetRankId => return Ok(self.context.rank.into()),
             Call::GetRankDim => return Ok(self.context.ranks.into()),
             Call::GetQueueNum => return Ok(self.queues.into()),
-            Call::GetWindowsInAddr { rank } => return self.window(memory, rank, false),
-            Call::GetWindowsOutAddr { rank } => return self.window(memory, rank, true),
-            _ => return Request::of(call).map_or(Ok(0), |request| self.prepare(memory, observer, request)),
+            Call::GetWindowsInAddr { rank } if AICPU => return self.window(memory, rank, false),
+            Call::GetWindowsOutAddr { rank } if AICPU => return self.window(memory, rank, true),
+            _ => {
+                return Request::of(call)
+                    .map_or(Ok(0), |request| self.prepare::<AICPU, CCU>(memory, observer, request));
+            }
         }
         Ok(0)
     }
@@ -254,33 +276,51 @@ impl Client {
         if self.supports(Capabilities::WINDOW_STAGING) { self.tolerate(observer, lacking) } else { Err(lacking.into()) }
     }
 
-    fn prepare(&mut self, memory: &mut impl Memory, observer: &mut impl Observer, request: Request) -> Outcome<i64> {
+    fn prepare<const AICPU: bool, const CCU: bool>(
+        &mut self,
+        memory: &mut impl Memory,
+        observer: &mut impl Observer,
+        request: Request,
+    ) -> Outcome<i64> {
         require!(request.repeat != 0, ZeroRepeat, "{op} has repeat 0", request.op);
         require!(!self.tasks.is_full(), TooManyTasks, "{op} is the 64th task of this communicator", request.op);
         let selected = self.selected_for(observer, request.op)?;
         if self.is_worker() && !self.resumed {
-            self.check_arguments(memory, observer, &request, selected)?;
+            self.check_as_debug_builds_do(&request)?;
+            if AICPU && CCU {
+                self.check_arguments(memory, observer, &request, selected)?;
+            }
         }
         let handle = self.tasks.len() as u8;
-        match self.server {
-            ServerType::Ccu => self.prepare_ring(memory, observer, &request, selected)?,
-            ServerType::Aicpu => self.prepare_message(memory, observer, &request, selected)?,
+        match self.on_ccu::<AICPU, CCU>() {
+            true => self.prepare_ring(memory, observer, &request, selected)?,
+            false => self.prepare_message(memory, observer, &request, selected)?,
         }
         Ok(handle.into())
     }
 
-    fn commit(&mut self, memory: &mut impl Memory, observer: &mut impl Observer, handle: i8) -> Outcome {
+    fn commit<const AICPU: bool, const CCU: bool>(
+        &mut self,
+        memory: &mut impl Memory,
+        observer: &mut impl Observer,
+        handle: i8,
+    ) -> Outcome {
         match self.task(handle) {
             Err(invalid) if !self.worker || self.queues != 0 => observer.warn(invalid.as_warning()),
             Err(invalid) => return Err(invalid.into()),
             Ok(_) if self.queues != 0 => {}
-            Ok(task) if self.server == ServerType::Ccu => self.commit_ring(memory, observer, handle as u8, task)?,
+            Ok(task) if self.on_ccu::<AICPU, CCU>() => self.commit_ring(memory, observer, handle as u8, task)?,
             Ok(task) => self.commit_turns(memory, observer, handle as u8, task)?,
         }
         Ok(())
     }
 
-    fn wait(&mut self, memory: &mut impl Memory, observer: &mut impl Observer, handle: i8) -> Outcome<i64> {
+    fn wait<const AICPU: bool, const CCU: bool>(
+        &mut self,
+        memory: &mut impl Memory,
+        observer: &mut impl Observer,
+        handle: i8,
+    ) -> Outcome<i64> {
         let task = self.task(handle)?;
         if self.queues != 0 {
             return Ok(0);
@@ -294,9 +334,9 @@ impl Client {
             }
         }
         let handle = handle as u8;
-        let result = match self.server {
-            ServerType::Ccu => self.wait_ring(memory, observer, handle, task).map(|()| 0),
-            ServerType::Aicpu => self.wait_turns(memory, observer, handle, task),
+        let result = match self.on_ccu::<AICPU, CCU>() {
+            true => self.wait_ring(memory, observer, handle, task).map(|()| 0),
+            false => self.wait_turns(memory, observer, handle, task),
         }?;
         let furthest = self.furthest_wait;
         advise!(observer, handle >= furthest, WaitOrder, "handle {} is waited for after handle {}", handle, furthest);
@@ -317,6 +357,10 @@ impl Client {
         }
         observer.warn(violation);
         Ok(())
+    }
+
+    const fn on_ccu<const AICPU: bool, const CCU: bool>(&self) -> bool {
+        CCU && (!AICPU || matches!(self.server, ServerType::Ccu))
     }
 
     const fn supports(&self, wanted: Capabilities) -> bool {

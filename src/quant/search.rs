@@ -42,8 +42,8 @@ impl CostModel {
         let alignment = if self.coarse_tiles() { 256 } else { 128 };
         for count in 1..=u32::from(Plan::MAX_TILES) {
             // In units of the alignment. Below `least`, the rest would be longer than a long tile.
-            let least = m.div_ceil((count + 1) * alignment).max(shortest.div_ceil(alignment));
-            let mut units = m / (count * alignment);
+            let least = (m.div_ceil(((count + 1) * alignment).max(1))).max(shortest.div_ceil(alignment));
+            let mut units = m / (count * alignment).max(1);
             let stride = units.saturating_sub(least).div_ceil(LENGTHS).max(1);
             while units >= least {
                 let (long, short) = (units * alignment, m - count * units * alignment);

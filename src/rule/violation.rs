@@ -5,7 +5,8 @@ use core::fmt;
 use super::{Rule, Severity};
 use crate::{CoreId, CoreKind, CoreType, DataType, Op, Platform, ReduceOp};
 
-const VALUES: usize = 5;
+const MESSAGES: bool = cfg!(feature = "messages");
+const VALUES: usize = if MESSAGES { 5 } else { 0 };
 
 /// One breach of a [`Rule`]. Its `Display` is a one-line message with the numbers involved.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,17 +17,23 @@ pub struct Violation {
     pub severity: Severity,
     /// Its blanks are `{}`, `{signed}`, `{hex}`, `{op}`, `{type}`, `{reduce}`, `{core}`, `{kind}` and `{platform}`.
     /// `{s}` takes no value: it is the plural ending for the number before it.
-    sentence: &'static str,
+    sentence: [&'static str; MESSAGES as usize],
     values: [u64; VALUES],
 }
 
 impl Violation {
-    #[cold]
-    #[inline(never)]
+    #[cfg_attr(feature = "messages", cold, inline(never))]
+    #[cfg_attr(not(feature = "messages"), inline(always))]
     pub(crate) fn new(rule: Rule, sentence: &'static str, evidence: &[u64]) -> Self {
         let mut values = [0; VALUES];
-        values.iter_mut().zip(evidence).for_each(|(value, given)| *value = *given);
-        Self { rule, severity: Severity::Error, sentence, values }
+        if MESSAGES {
+            values.iter_mut().zip(evidence).for_each(|(value, given)| *value = *given);
+        }
+        Self { rule, severity: Severity::Error, sentence: [sentence; MESSAGES as usize], values }
+    }
+
+    fn sentence(&self) -> &'static str {
+        self.sentence.first().copied().unwrap_or("this build has no messages")
     }
 
     /// The same violation as a warning.
@@ -94,7 +101,7 @@ fn named(f: &mut fmt::Formatter<'_>, name: Option<impl fmt::Display>, what: &str
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut values = self.values.iter().copied();
-        let (mut rest, mut value) = (self.sentence, 0);
+        let (mut rest, mut value) = (self.sentence(), 0);
         while let Some((text, (blank, tail))) =
             rest.split_once('{').and_then(|(text, tail)| Some((text, tail.split_once('}')?)))
         {
@@ -134,7 +141,7 @@ impl core::error::Error for Violation {}
 #[cfg(feature = "defmt")]
 impl defmt::Format for Violation {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{} {}: {=str} {}", self.severity, self.rule, self.sentence, self.values);
+        defmt::write!(f, "{} {}: {=str} {}", self.severity, self.rule, self.sentence(), self.values);
     }
 }
 

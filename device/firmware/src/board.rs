@@ -13,10 +13,22 @@ pub const ROOM_WORDS: usize = 1 << 19;
 
 const WINDOW_BYTES: usize = 4096;
 
+/// `hccl_sched_client_call`, or one of its smaller forms.
+pub type Entry = unsafe extern "C" fn(
+    *mut HcclSchedClient,
+    *const HcclSchedMemory,
+    *const HcclSchedCall,
+    u32,
+    *mut i64,
+    *mut HcclSchedFinding,
+) -> HcclSchedStatus;
+
 /// The ranks, and the memory that they live in.
 pub struct Board<'a> {
     /// The latest error or warning.
     pub finding: HcclSchedFinding,
+    /// What calls go through.
+    pub entry: Entry,
     /// Each rank's In window.
     pub windows: [u64; RANKS],
     room: HcclSchedSpan,
@@ -38,7 +50,16 @@ impl<'a> Board<'a> {
         let room =
             HcclSchedSpan { address: room.as_mut_ptr().expose_provenance() as u64, bytes: size_of_val(room) as u64 };
         let (finding, clients, servers) = Default::default();
-        let mut board = Self { finding, windows: [0; RANKS], room, used: 0, clients, servers, borrowed: PhantomData };
+        let mut board = Self {
+            finding,
+            entry: hccl_sched_client_call,
+            windows: [0; RANKS],
+            room,
+            used: 0,
+            clients,
+            servers,
+            borrowed: PhantomData,
+        };
         board.windows = [(); RANKS].map(|()| board.allocate(WINDOW_BYTES));
         let windows = board.windows.map(|input| HcclSchedWindows { input, output: 0 });
         let placed = board.allocate(tiling.len());
@@ -101,9 +122,8 @@ impl<'a> Board<'a> {
     pub fn call(&mut self, rank: usize, call: HcclSchedCall) -> (HcclSchedStatus, i64) {
         let (memory, mut result) = (HcclSchedMemory { regions: &self.room, count: 1 }, 0);
         // SAFETY: the pointers come from references.
-        let status = unsafe {
-            hccl_sched_client_call(&mut self.clients[rank], &memory, &call, 10, &mut result, &mut self.finding)
-        };
+        let status =
+            unsafe { (self.entry)(&mut self.clients[rank], &memory, &call, 10, &mut result, &mut self.finding) };
         (status, result)
     }
 

@@ -75,6 +75,7 @@ pub fn run(room: &mut [u64]) -> [[u16; M * N]; RANKS] {
     (problem.pertoken, problem.int8_comm) = (true, true);
     let schedule = Schedule::new(&problem, Plan::new(2, 2, 1, 1).expect("a valid plan")).expect("a plan of M rows");
     let mut board = Board::new(room, HcclSchedTarget::default(), &schedule.tiling(b"pair").expect("a short name"));
+    board.entry = hccl_sched_client_call_aicpu;
     let ranks: [Rank; RANKS] = from_fn(|rank| {
         let mut steps = heapless::Vec::new();
         schedule.for_each_step(rank as u32, |step| steps.push(step).expect("room for the steps"));

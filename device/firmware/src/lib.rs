@@ -6,5 +6,5 @@ mod board;
 pub mod case3;
 mod queue;
 
-pub use board::{Board, RANKS, ROOM_WORDS};
+pub use board::{Board, Entry, RANKS, ROOM_WORDS};
 pub use queue::{all_to_all_v_write, task_limit};

@@ -66,6 +66,7 @@ pub fn all_to_all_v_write(room: &mut [u64]) -> [[u8; 12]; RANKS] {
 /// Prepares AllGathers until one is refused, and then runs those before it. Returns their number.
 pub fn task_limit(room: &mut [u64]) -> i8 {
     let mut board = launch(room, Op::AllGather);
+    board.entry = hccl_sched_client_call_ccu;
     let (send, recv) = (board.allocate(8), board.allocate(8));
     let gather = HcclSchedCall { commit: true, send, recv, count: 4, repeat: 1, ..plain(HCCL_SCHED_ALL_GATHER) };
     let mut tasks = 0;

@@ -635,6 +635,23 @@ HcclSchedStatus hccl_sched_client_call(struct HcclSchedClient *client,
                                        int64_t *result,
                                        struct HcclSchedFinding *finding);
 
+// As `hccl_sched_client_call`, in less code: only for AICPU, and without warnings or the rules on a task's types,
+// strides and sizes. It is for calls that `hccl_sched_validate` has passed.
+HcclSchedStatus hccl_sched_client_call_aicpu(struct HcclSchedClient *client,
+                                             const struct HcclSchedMemory *memory,
+                                             const struct HcclSchedCall *call,
+                                             uint32_t polls,
+                                             int64_t *result,
+                                             struct HcclSchedFinding *finding);
+
+// As `hccl_sched_client_call_aicpu`, for CCU.
+HcclSchedStatus hccl_sched_client_call_ccu(struct HcclSchedClient *client,
+                                           const struct HcclSchedMemory *memory,
+                                           const struct HcclSchedCall *call,
+                                           uint32_t polls,
+                                           int64_t *result,
+                                           struct HcclSchedFinding *finding);
+
 // Fills the `HCCL_SCHED_CONTEXT_BYTES` at `room`, and stores in `context` the address for clients and servers.
 HcclSchedStatus hccl_sched_context_write(const struct HcclSchedMemory *memory,
                                          const struct HcclSchedTarget *target,

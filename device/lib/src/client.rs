@@ -59,6 +59,47 @@ pub unsafe extern "C" fn hccl_sched_client_call(
     client: *mut HcclSchedClient,
     memory: *const HcclSchedMemory,
     call: *const HcclSchedCall,
+    polls: u32,
+    result: *mut i64,
+    finding: *mut HcclSchedFinding,
+) -> HcclSchedStatus {
+    // SAFETY: passes the contract on.
+    unsafe { make::<true, true>(client, memory, call, polls, result, finding) }
+}
+
+/// As `hccl_sched_client_call`, in less code: only for AICPU, and without warnings or the rules on a task's types,
+/// strides and sizes. It is for calls that `hccl_sched_validate` has passed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hccl_sched_client_call_aicpu(
+    client: *mut HcclSchedClient,
+    memory: *const HcclSchedMemory,
+    call: *const HcclSchedCall,
+    polls: u32,
+    result: *mut i64,
+    finding: *mut HcclSchedFinding,
+) -> HcclSchedStatus {
+    // SAFETY: passes the contract on.
+    unsafe { make::<true, false>(client, memory, call, polls, result, finding) }
+}
+
+/// As `hccl_sched_client_call_aicpu`, for CCU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hccl_sched_client_call_ccu(
+    client: *mut HcclSchedClient,
+    memory: *const HcclSchedMemory,
+    call: *const HcclSchedCall,
+    polls: u32,
+    result: *mut i64,
+    finding: *mut HcclSchedFinding,
+) -> HcclSchedStatus {
+    // SAFETY: passes the contract on.
+    unsafe { make::<false, true>(client, memory, call, polls, result, finding) }
+}
+
+unsafe fn make<const AICPU: bool, const CCU: bool>(
+    client: *mut HcclSchedClient,
+    memory: *const HcclSchedMemory,
+    call: *const HcclSchedCall,
     mut polls: u32,
     result: *mut i64,
     finding: *mut HcclSchedFinding,
@@ -70,7 +111,10 @@ pub unsafe extern "C" fn hccl_sched_client_call(
         // SAFETY: the crate's contract.
         let (mut memory, call) = unsafe { (Volatile::new(memory)?, abi::input(call)?.parse()?) };
         let run = |client: &mut Client| loop {
-            let outcome = client.call(&mut memory, &mut report, &call);
+            let outcome = match AICPU && CCU {
+                true => client.call(&mut memory, &mut report, &call),
+                false => client.call_with::<AICPU, CCU>(&mut memory, &mut (), &call),
+            };
             memory.check()?;
             match outcome {
                 Ok(Poll::Ready(value)) => return Ok(value),

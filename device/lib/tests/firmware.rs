@@ -37,6 +37,9 @@ fn an_all_reduce_folds_both_ranks() {
         );
         recv
     });
+    board.entry = hccl_sched_client_call_ccu;
+    let wait = HcclSchedCall { kind: HCCL_SCHED_WAIT, ..Default::default() };
+    assert_eq!(board.call(0, wait), (HcclSchedStatus::BrokenRule, -1), "the CCU client takes no call for AICPU");
     assert!(board.serve());
     outputs.into_iter().for_each(|output| assert_eq!(board.bytes(output, 3), [4, 9, 3]));
 }
