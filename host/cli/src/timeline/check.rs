@@ -170,6 +170,8 @@ fn times(steps: &[Step], previous: &[Option<usize>]) -> Vec<Range<f64>> {
             StepKind::Round => ready..ready + ROUND_SETUP + bytes / LINK_BYTES_PER_MICROSECOND,
             StepKind::Compute if step.core == HOST => ready..ready + CALL,
             StepKind::Compute => ready..ready + COMPUTE_SETUP + bytes / CORE_BYTES_PER_MICROSECOND,
+            // A server is idle until its message comes, where a core spins.
+            _ if step.core.starts_with("server") && !step.blocked => ready..ready + CALL,
             _ => reached.unwrap_or(ready)..ready + CALL,
         });
     }

@@ -74,7 +74,7 @@ function drawSpans(chart, width, inSight) {
     const classes = `span ${classOf(span)}` + (index === selected ? " selected" : "");
     const shape = { class: classes, "data-span": index, x: left, y, width: Math.max(1.5, right - left), height: ROW - 2 * PAD, rx: 2 };
     chart.append(svg("rect", shape, svg("title", {}, describe(span))));
-    if (right - left > 36) chart.append(svg("text", { x: left + 4, y: y + 13 }, clip(textOf(span), right - left - 6)));
+    if (right - left > Math.min(60, textOf(span).length * CHARACTER + 6)) chart.append(svg("text", { x: left + 4, y: y + 13 }, clip(textOf(span), right - left - 6)));
   });
   return drawn;
 }
@@ -219,4 +219,4 @@ tellStory();
 listen();
 draw();
 if (timeline.lead_up.length > 0) select(timeline.lead_up.at(-1));
-showSource(findings[0]?.labels[0]?.frames[0] ?? spans.find((span) => span.place)?.place);
+showSource(findings[0]?.labels[0]?.frames[0] ?? (spans.find((span) => span.kind === "round") ?? spans.findLast((span) => span.place))?.place);
