@@ -170,7 +170,6 @@ function tellStory() {
     button.dataset.span = index;
     byId("steps").append(html("li", {}, button));
   }
-  byId("steps").scrollTop = byId("steps").scrollHeight;
 }
 
 function listen() {
@@ -220,3 +219,5 @@ listen();
 draw();
 if (timeline.lead_up.length > 0) select(timeline.lead_up.at(-1));
 showSource(findings[0]?.labels[0]?.frames[0] ?? (spans.find((span) => span.kind === "round") ?? spans.findLast((span) => span.place))?.place);
+// Only now has the list its final width.
+byId("steps").scrollTop = byId("steps").scrollHeight;
