@@ -96,8 +96,8 @@ impl Execution<'_> {
     pub(super) fn account(&mut self, id: ActorId, request: &Request) -> Result<(), Stop> {
         self.requests += 1;
         let ticks = matches!(request, Request::Tick { .. });
-        if (ticks || self.requests.is_multiple_of(REQUESTS_PER_CLOCK_READ))
-            && self.deadline.is_some_and(|end| Instant::now() > end)
+        if (ticks || self.requests % REQUESTS_PER_CLOCK_READ == 1)
+            && self.deadline.is_some_and(|end| Instant::now() >= end)
         {
             return Err(self.end(End::OutOfTime));
         }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use hccl_sched_sim::*;
 
 use crate::windows_only;
@@ -45,4 +47,10 @@ fn a_replay_file_of_version_one_still_opens() {
             .to_string()
             .contains("version 2")
     );
+}
+
+#[test]
+fn the_time_budget_also_ends_a_short_execution() {
+    let report = Checker::new(Platform::A2).time_budget(Duration::ZERO).check(|rank| rank.barrier()).unwrap();
+    assert_eq!(report.verdict, Verdict::Inconclusive, "{report}");
 }
