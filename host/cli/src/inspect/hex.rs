@@ -17,7 +17,7 @@ enum Layout {
 
 /// Decodes `text`, which may stand for at most `limit` bytes.
 pub(super) fn decode(text: &str, limit: usize) -> Result<Vec<u8>> {
-    let lines = text.split('\n').map(str::trim).zip(1..);
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
     let lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#') && !line.starts_with("(gdb)"));
     let mut lines = lines.peekable();
     let layout = lines.peek().map_or(Layout::Bare, |(line, _)| layout_of(line));
@@ -132,7 +132,7 @@ mod tests {
         let zeros = |unit: &str, count| unit.repeat(count);
         let dumps = [
             format!("61623A31{}\r\nFE20\r\n", zeros("00", 60)),
-            format!("# rank 0\n0x61, 0x62, 0x3a, 0x31,{} 0xfe, 0x20", zeros(" 0x0,", 60)),
+            format!("# rank 0\r0x61, 0x62, 0x3a, 0x31,{} 0xfe, 0x20", zeros(" 0x0,", 60)),
             format!(
                 "00000000: 6162 3a31{}  ab:1............\n00000010:{}  ................\n*\n00000040: fe20     . \n",
                 zeros(" 0000", 6),
