@@ -10,6 +10,7 @@ use hccl_sched_core::{CcuRevision, Platform, ServerType};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::defines::{self, Choices, Define};
+use crate::output::counted;
 
 const DEFAULT_WINDOW_MEGABYTES: u64 = 200;
 const MAX_CONFIGURATIONS: usize = 10_000;
@@ -107,8 +108,7 @@ impl Configuration {
 /// As in "950, 4 ranks, 2 blocks, -DN=1".
 impl fmt::Display for Configuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = crate::report::count;
-        write!(f, "{}, {}, {}", self.platform, count(self.ranks.into(), "rank"), count(self.blocks.into(), "block"))?;
+        write!(f, "{}, {}, {}", self.platform, counted(self.ranks, "rank"), counted(self.blocks, "block"))?;
         match self.window_bytes {
             bytes if bytes == DEFAULT_WINDOW_MEGABYTES << 20 => {}
             bytes if bytes % (1 << 20) == 0 => write!(f, ", windows of {} MB", bytes >> 20)?,

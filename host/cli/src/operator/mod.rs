@@ -5,11 +5,9 @@ pub(crate) mod run;
 
 use hccl_sched_operator::quant::Plan;
 
+use crate::output::counted;
+
 /// As in "5 tiles (512,4x896)".
 fn describe_tiles(plan: Plan) -> String {
-    format!("{} ({plan})", counted(plan.count().into(), "tile"))
-}
-
-fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    format!("{} ({plan})", counted(plan.count(), "tile"))
 }

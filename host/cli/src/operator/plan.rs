@@ -8,9 +8,9 @@ use hccl_sched_operator::Platform;
 use hccl_sched_operator::quant::{Chip, CostModel, OutputType, Plan, Problem, Schedule};
 use serde_json::json;
 
+use super::describe_tiles;
 use super::run::SumArg;
-use super::{counted, describe_tiles};
-use crate::output::{self, Format};
+use crate::output::{self, Format, counted};
 use crate::timeline::{self, Timeline};
 
 /// Find the tiles for aclnnQuantMatmulAllReduceV3, and predict its time

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use hccl_sched_operator::quant::Plan;
 use hccl_sched_operator::{Comparison, Instructions, Job, Output, Platform, RunOptions, Settings, Sum};
 
-use super::{counted, describe_tiles};
+use super::describe_tiles;
 use crate::cann::backend::{Backend, DeviceArgs};
-use crate::output;
+use crate::output::{self, counted};
 
 /// Compute aclnnQuantMatmulAllReduceV3 for all ranks, bit for bit, without an NPU
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use clap::builder::styling::Style;
 
-use super::{Finding, Outcome, Severity, Verdict, count, printable};
-use crate::output::{BOLD, GREEN, RED, YELLOW};
+use super::{Finding, Outcome, Severity, Verdict, printable};
+use crate::output::{BOLD, GREEN, RED, YELLOW, counted};
 use crate::source::{self, Place};
 
 /// Where notes are wrapped.
@@ -115,7 +115,7 @@ fn tally(outcome: &Outcome) -> Option<String> {
     let parts =
         [(Severity::Error, "error"), (Severity::Warning, "warning")].into_iter().filter_map(|(severity, noun)| {
             let number = outcome.findings.iter().filter(|finding| finding.severity == severity).count();
-            (number > 0).then(|| count(number as u64, noun))
+            (number > 0).then(|| counted(number as u64, noun))
         });
     parts.reduce(|errors, warnings| format!("{errors} and {warnings}"))
 }
@@ -132,7 +132,7 @@ fn conclusion(outcome: &Outcome) -> String {
     };
     let mut lines = vec![configuration.to_string()];
     if outcome.executions > 0 {
-        let executions = count(outcome.executions, "execution");
+        let executions = counted(outcome.executions, "execution");
         lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);
     }
     lines.extend(outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned));

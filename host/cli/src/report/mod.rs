@@ -176,11 +176,6 @@ impl Results {
     }
 }
 
-/// As in "1 rank" and "2 ranks".
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// `text` without the control characters that would steer a terminal or break an XML file.
 pub(crate) fn printable(text: &str) -> String {
     let unfit = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
