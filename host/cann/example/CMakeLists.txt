@@ -9,11 +9,14 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 enable_testing()
 
-add_executable(linear_test linear_test.cpp)
-target_compile_features(linear_test PRIVATE cxx_std_17)
-target_compile_options(linear_test PRIVATE -Wall -Wextra -Werror)
-target_link_libraries(linear_test PRIVATE hccl-sched::cann GTest::gtest_main)
+add_executable(layer_test linear_test.cpp plan_test.cpp)
+target_compile_features(layer_test PRIVATE cxx_std_17)
+target_compile_options(layer_test PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(layer_test PRIVATE hccl-sched::cann hccl-sched::device GTest::gtest_main)
 
 foreach(platform a2 950)
-  gtest_discover_tests(linear_test TEST_PREFIX "${platform}." PROPERTIES ENVIRONMENT "HCCL_SCHED_PLATFORM=${platform}")
+  gtest_discover_tests(layer_test TEST_PREFIX "${platform}." PROPERTIES ENVIRONMENT "HCCL_SCHED_PLATFORM=${platform}")
 endforeach()
+
+# A kernel is checked in the same way: COMMAND hccl-sched::cli check my_kernel_check.cpp --ranks 8
+add_test(NAME toolchain COMMAND hccl-sched::cli doctor)

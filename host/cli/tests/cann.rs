@@ -10,7 +10,6 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use tempfile::TempDir;
 
-const LIBRARIES: [&str; 1] = ["libhccl_sched_cann.so"];
 const PROGRAM: &str = r#"
 #include "../op_host/op_api/aclnn_quant_matmul_all_reduce_v3.h"
 int main() { return aclInit(nullptr) + (printf("on %s", aclrtGetSocName()) < 0) + aclFinalize(); }
@@ -28,9 +27,10 @@ impl Machine {
         let build = machine.path("build");
         fs::create_dir(&build).unwrap();
         fs::hard_link(env!("CARGO_BIN_EXE_hccl-sched"), build.join("hccl-sched")).unwrap();
-        for library in LIBRARIES {
-            fs::hard_link(env::current_exe().unwrap().with_file_name(library), build.join(library)).unwrap();
-        }
+        let library = "libhccl_sched_cann.so";
+        fs::hard_link(env::current_exe().unwrap().with_file_name(library), build.join(library)).unwrap();
+        // An empty archive: these tests only copy the device library, and the CMake example links the real one.
+        fs::write(build.join("libhccl_sched_device.a"), "!<arch>\n").unwrap();
         says(&mut machine.shell("build/hccl-sched prefix first && mv first prefix"), 0, "installed");
         machine
     }

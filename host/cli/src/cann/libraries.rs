@@ -12,10 +12,14 @@ use super::prefix;
 use crate::output;
 
 pub(super) const CANN_LIBRARY: &str = "libhccl_sched_cann.so";
+const DEVICE_LIBRARY: &str = "libhccl_sched_device.a";
+const DEVICE_HEADER: &str = "hccl_sched_device.h";
 
 pub(super) struct Libraries {
     pub(super) cann: PathBuf,
     pub(super) cann_headers: PathBuf,
+    pub(super) device: PathBuf,
+    pub(super) device_header: PathBuf,
 }
 
 /// The workspace that this binary was built from. It may be gone.
@@ -37,15 +41,25 @@ fn private_prefix() -> Option<PathBuf> {
 
 impl Libraries {
     pub(super) fn in_prefix(prefix: &Path) -> Self {
-        Self { cann: prefix.join("lib").join(CANN_LIBRARY), cann_headers: prefix.join("cann/include") }
+        Self {
+            cann: prefix.join("lib").join(CANN_LIBRARY),
+            cann_headers: prefix.join("cann/include"),
+            device: prefix.join("lib").join(DEVICE_LIBRARY),
+            device_header: prefix.join("include").join(DEVICE_HEADER),
+        }
     }
 
     fn in_build(folder: &Path) -> Self {
-        Self { cann: folder.join(CANN_LIBRARY), cann_headers: workspace().join("host/cann/include") }
+        Self {
+            cann: folder.join(CANN_LIBRARY),
+            cann_headers: workspace().join("host/cann/include"),
+            device: folder.join(DEVICE_LIBRARY),
+            device_header: workspace().join("device/lib/include").join(DEVICE_HEADER),
+        }
     }
 
     fn exist(&self) -> bool {
-        self.cann.is_file() && self.cann_headers.is_dir()
+        [&self.cann, &self.cann_headers, &self.device, &self.device_header].iter().all(|path| path.exists())
     }
 
     /// The libraries that belong to this binary: beside it, in its prefix, or built for it before.
@@ -85,8 +99,8 @@ impl Libraries {
         output::eprintln(format_args!("building the C libraries, once, into {}", prefix.display()));
         let target = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-        cargo.args(["build", "--release", "--locked", "--quiet", "--package", "hccl-sched-cann", "--manifest-path"]);
-        cargo.arg(&manifest).arg("--target-dir").arg(target.path()).stdout(io::stderr());
+        cargo.args(["build", "--release", "--locked", "--quiet", "-p", "hccl-sched-cann", "-p", "hccl-sched-device"]);
+        cargo.arg("--manifest-path").arg(&manifest).arg("--target-dir").arg(target.path()).stdout(io::stderr());
         let status = cargo.status().context("cannot run cargo, which is needed to build the C libraries")?;
         ensure!(status.success(), "cargo could not build the C libraries from {}", manifest.display());
         prefix::lay_out(&Self::in_build(&target.path().join("release")), &prefix)?;

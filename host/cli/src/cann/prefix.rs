@@ -18,8 +18,9 @@ pub(super) const BINARY: &str = "bin/hccl-sched";
 /// The names under which CANN's releases ship the functions that the model has.
 const CANN_NAMES: [&str; 7] = ["acl_rt", "ascendcl", "hccl", "hcomm", "nnopbase", "opapi", "opapi_transformer"];
 
-const BUILD_FILES: [(&str, &str); 3] = [
+const BUILD_FILES: [(&str, &str); 4] = [
     ("lib/pkgconfig/hccl-sched-cann.pc", include_str!("files/hccl-sched-cann.pc")),
+    ("lib/pkgconfig/hccl-sched-device.pc", include_str!("files/hccl-sched-device.pc")),
     ("lib/cmake/hccl-sched/hccl-sched-config.cmake", include_str!("files/config.cmake")),
     ("lib/cmake/hccl-sched/hccl-sched-config-version.cmake", include_str!("files/config-version.cmake")),
 ];
@@ -56,6 +57,8 @@ pub(super) fn lay_out(from: &Libraries, prefix: &Path) -> Result<()> {
     copy(&from.cann_headers.join("hccl_sched"), &to.cann_headers.join("hccl_sched"))?;
     copy(&from.cann_headers, &to.cann_headers)?;
     copy(&from.cann, &to.cann)?;
+    copy(&from.device, &to.device)?;
+    copy(&from.device_header, &to.device_header)?;
     for name in CANN_NAMES {
         let target = Path::new("../../lib").join(CANN_LIBRARY);
         replace(&prefix.join(format!("cann/lib64/lib{name}.so")), |draft| symlink(&target, draft))?;
