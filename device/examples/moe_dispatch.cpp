@@ -76,7 +76,8 @@ class Dispatch {
                 OrderPipes<HardEvent::MTE2_S>();
             } while (status_.GetValue(0) < launch_);
             for (int32_t slot = 0; slot < status_.GetValue(1); slot++) {
-                Move(View<half>(y)[(sender * kTokens + slot) * kHidden], View<half>(region + kStatusBytes)[slot * kHidden]);
+                Move(View<half>(y)[(sender * kTokens + slot) * kHidden],
+                     View<half>(region + kStatusBytes)[slot * kHidden]);
             }
         }
     }
@@ -84,7 +85,8 @@ class Dispatch {
   private:
     // Where `sender` writes in the window of `owner`.
     __aicore__ inline GM_ADDR Region(uint32_t owner, uint32_t sender) const {
-        const uint64_t window = owner == me_ ? context_->localWindowsIn : context_->remoteRes[owner].nextDevicePtr->windowsIn;
+        const uint64_t window =
+            owner == me_ ? context_->localWindowsIn : context_->remoteRes[owner].nextDevicePtr->windowsIn;
 #ifdef ONE_HALF
         const uint32_t side = 0;
 #else
@@ -131,8 +133,12 @@ extern "C" __global__ __aicore__ void moe_dispatch(GM_ADDR x, GM_ADDR experts, G
 HCCL_SCHED_HOST(rank) {
     const uint32_t me = rank.Id(), ranks = rank.Count();
     for (int32_t launch = 1; launch <= 3; launch++) {
-        const auto expertOf = [&](uint32_t sender, uint32_t token) { return (token * token / 3 + sender + launch) % ranks; };
-        const auto value = [&](uint32_t sender, uint32_t token, uint32_t i) { return half(3 * sender + 50 * token + i + launch); };
+        const auto expertOf = [&](uint32_t sender, uint32_t token) {
+            return (token * token / 3 + sender + launch) % ranks;
+        };
+        const auto value = [&](uint32_t sender, uint32_t token, uint32_t i) {
+            return half(3 * sender + 50 * token + i + launch);
+        };
         auto* x = reinterpret_cast<half*>(rank.Alloc("x", kTokens * kHidden * sizeof(half)));
         auto* y = reinterpret_cast<half*>(rank.Alloc("y", ranks * kTokens * kHidden * sizeof(half)));
         auto* experts = reinterpret_cast<int32_t*>(rank.Alloc("experts", kTokens * sizeof(int32_t)));

@@ -17,7 +17,7 @@ void __tsan_vptr_update(void** address, void*) { Store(address, sizeof *address)
 void __tsan_read_range(void* address, size_t bytes) { Load(address, bytes); }
 void __tsan_write_range(void* address, size_t bytes) { Store(address, bytes); }
 
-#define HCCL_SCHED_ACCESS(prefix, bytes, access, alignment)                                    \
+#define HCCL_SCHED_ACCESS(prefix, bytes, access, alignment)                                       \
     void __tsan_##prefix##read##bytes(void* address) { Load(address, bytes, access, alignment); } \
     void __tsan_##prefix##write##bytes(void* address) { Store(address, bytes, alignment); }
 #define HCCL_SCHED_ACCESSES(bytes, plain, alignment)          \
@@ -33,44 +33,44 @@ HCCL_SCHED_ACCESSES(8, kPlain, 8)
 HCCL_SCHED_ACCESSES(16, kBulk, 1)
 
 // Coroutines switch only inside the model, so the plain operations below are atomic.
-#define HCCL_SCHED_UPDATE(bits, name, result)                                                           \
+#define HCCL_SCHED_UPDATE(bits, name, result)                                                                  \
     uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t* address, uint##bits##_t value, int) { \
-        if (!OnStack(address)) Send(kUpdate, address, bits / 8);                                        \
-        const uint##bits##_t old = *address;                                                            \
-        *address = result;                                                                              \
-        return old;                                                                                     \
+        if (!OnStack(address, bits / 8)) Send(kUpdate, address, bits / 8);                                     \
+        const uint##bits##_t old = *address;                                                                   \
+        *address = result;                                                                                     \
+        return old;                                                                                            \
     }
-#define HCCL_SCHED_COMPARE(bits, name)                                                                           \
+#define HCCL_SCHED_COMPARE(bits, name)                                                                                 \
     int __tsan_atomic##bits##_##name(volatile uint##bits##_t* address, uint##bits##_t* expected, uint##bits##_t value, \
-                                     int, int) {                                                                 \
-        const uint##bits##_t wanted = *expected;                                                                 \
-        *expected = __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, 0, 0);                    \
-        return *expected == wanted;                                                                              \
+                                     int, int) {                                                                       \
+        const uint##bits##_t wanted = *expected;                                                                       \
+        *expected = __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, 0, 0);                          \
+        return *expected == wanted;                                                                                    \
     }
-#define HCCL_SCHED_ATOMICS(bits)                                                                                  \
-    uint##bits##_t __tsan_atomic##bits##_load(const volatile uint##bits##_t* address, int) {                      \
-        Load(address, bits / 8, kVolatile, bits / 8);                                                             \
-        return *address;                                                                                          \
-    }                                                                                                             \
-    void __tsan_atomic##bits##_store(volatile uint##bits##_t* address, uint##bits##_t value, int) {               \
-        Store(address, bits / 8, bits / 8);                                                                       \
-        *address = value;                                                                                         \
-    }                                                                                                             \
-    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(volatile uint##bits##_t* address,                   \
-                                                              uint##bits##_t expected, uint##bits##_t value, int, int) { \
-        if (!OnStack(address)) Send(kUpdate, address, bits / 8);                                                  \
-        const uint##bits##_t old = *address;                                                                      \
-        if (old == expected) *address = value;                                                                    \
-        return old;                                                                                               \
-    }                                                                                                             \
-    HCCL_SCHED_COMPARE(bits, compare_exchange_strong)                                                             \
-    HCCL_SCHED_COMPARE(bits, compare_exchange_weak)                                                               \
-    HCCL_SCHED_UPDATE(bits, exchange, value)                                                                      \
-    HCCL_SCHED_UPDATE(bits, fetch_add, old + value)                                                               \
-    HCCL_SCHED_UPDATE(bits, fetch_sub, old - value)                                                               \
-    HCCL_SCHED_UPDATE(bits, fetch_and, old & value)                                                               \
-    HCCL_SCHED_UPDATE(bits, fetch_or, old | value)                                                                \
-    HCCL_SCHED_UPDATE(bits, fetch_xor, old ^ value)                                                               \
+#define HCCL_SCHED_ATOMICS(bits)                                                                     \
+    uint##bits##_t __tsan_atomic##bits##_load(const volatile uint##bits##_t* address, int) {         \
+        Load(address, bits / 8, kVolatile, bits / 8);                                                \
+        return *address;                                                                             \
+    }                                                                                                \
+    void __tsan_atomic##bits##_store(volatile uint##bits##_t* address, uint##bits##_t value, int) {  \
+        Store(address, bits / 8, bits / 8);                                                          \
+        *address = value;                                                                            \
+    }                                                                                                \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                       \
+        volatile uint##bits##_t* address, uint##bits##_t expected, uint##bits##_t value, int, int) { \
+        if (!OnStack(address, bits / 8)) Send(kUpdate, address, bits / 8);                           \
+        const uint##bits##_t old = *address;                                                         \
+        if (old == expected) *address = value;                                                       \
+        return old;                                                                                  \
+    }                                                                                                \
+    HCCL_SCHED_COMPARE(bits, compare_exchange_strong)                                                \
+    HCCL_SCHED_COMPARE(bits, compare_exchange_weak)                                                  \
+    HCCL_SCHED_UPDATE(bits, exchange, value)                                                         \
+    HCCL_SCHED_UPDATE(bits, fetch_add, old + value)                                                  \
+    HCCL_SCHED_UPDATE(bits, fetch_sub, old - value)                                                  \
+    HCCL_SCHED_UPDATE(bits, fetch_and, old& value)                                                   \
+    HCCL_SCHED_UPDATE(bits, fetch_or, old | value)                                                   \
+    HCCL_SCHED_UPDATE(bits, fetch_xor, old ^ value)                                                  \
     HCCL_SCHED_UPDATE(bits, fetch_nand, ~(old & value))
 
 HCCL_SCHED_ATOMICS(8)
@@ -89,8 +89,16 @@ void __sanitizer_cov_trace_pc() {
 // Not every processor traps on it.
 void __ubsan_handle_divrem_overflow(void*, void*, void*) { Fail("divides by zero"); }
 
+void __ubsan_handle_out_of_bounds(void*, Word index) { Send(kBadIndex, index); }
+
 Word hccl_sched_call(Service service, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
                      Word k, Word l) noexcept {
+    if (service == kVector) {
+        // Vector work burns fuel too, so that a long computation is not taken for a loop that never calls the model.
+        const Walk& walk = *reinterpret_cast<const Walk*>(b);
+        const int64_t cost = Word(walk.form == Walk::kCount ? walk.count : 64 * walk.repeats) % kFullFuel / 4;
+        hccl_sched_shared->fuel = cost < hccl_sched_shared->fuel ? hccl_sched_shared->fuel - cost : 1;
+    }
     return Send(service, a, b, c, d, e, f, g, h, i, j, k, l);
 }
 

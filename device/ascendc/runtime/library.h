@@ -1,5 +1,5 @@
-// Stand-ins for the C library's functions that touch memory or print. The linker sends a call of `f` to `__wrap_f`
-// for each such name in this folder.
+// Stand-ins for the C library's functions that touch memory, print or keep state. The linker sends a call of `f` to
+// `__wrap_f` for each such name in this folder.
 #pragma once
 
 #include <stdarg.h>
@@ -21,7 +21,8 @@ size_t __real_fwrite(const void*, size_t, size_t, FILE*);
 int __real_vfprintf(FILE*, const char*, va_list);
 
 HCCL_SCHED_INLINE void* Move(void* to, const void* from, size_t bytes) {
-    const bool moved = bytes == 0 || (!(OnStack(to) && OnStack(from)) && Send(OnStack(to) ? kFetch : kMove, to, from, bytes));
+    const bool toStack = OnStack(to, bytes), fromStack = OnStack(from, bytes);
+    const bool moved = bytes == 0 || (!(toStack && fromStack) && Send(toStack ? kFetch : kMove, to, from, bytes));
     return moved ? to : __real_memmove(to, from, bytes);
 }
 
@@ -64,7 +65,9 @@ HCCL_SCHED_INLINE int CompareText(const char* a, const char* b, size_t most) {
 
 void* __wrap_memcpy(void* to, const void* from, size_t bytes) { return Move(to, from, bytes); }
 void* __wrap_memmove(void* to, const void* from, size_t bytes) { return Move(to, from, bytes); }
-void* __wrap_mempcpy(char* to, const void* from, size_t bytes) { return static_cast<char*>(Move(to, from, bytes)) + bytes; }
+void* __wrap_mempcpy(char* to, const void* from, size_t bytes) {
+    return static_cast<char*>(Move(to, from, bytes)) + bytes;
+}
 void* __wrap_memset(void* to, int value, size_t bytes) { return Fill(to, value, bytes); }
 void __wrap_bzero(void* to, size_t bytes) { Fill(to, 0, bytes); }
 void* hccl_sched_memmove(void* to, const void* from, size_t bytes) { return Move(to, from, bytes); }
@@ -136,6 +139,10 @@ int __wrap_printf(const char* format, ...) {
     va_end(values);
     return bytes;
 }
+
+// Each host function and core has a generator of its own, which starts afresh in each execution.
+int __wrap_rand() { return rand_r(reinterpret_cast<unsigned*>(Send(kRandomState))); }
+void __wrap_srand(unsigned seed) { *reinterpret_cast<unsigned*>(Send(kRandomState)) = seed; }
 
 int __wrap_puts(const char* text) { return __wrap_printf("%s\n", text); }
 int __wrap_putchar(int character) { return __wrap_printf("%c", character) < 0 ? EOF : character; }

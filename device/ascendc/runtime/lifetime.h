@@ -59,8 +59,8 @@ void __wrap___cxa_guard_abort(char*) { Send(kStaticInit, false); }
 int __wrap___cxa_atexit(void (*destroy)(void*), void* object) { return Send(kAtExit, destroy, object); }
 
 // The unwinder asks this while it looks for a handler, so the frames of the throw are still there.
-__attribute__((used)) _Unwind_Reason_Code hccl_sched_personality(int, _Unwind_Action, uint64_t, _Unwind_Exception* thrown,
-                                                                 _Unwind_Context*) {
+__attribute__((used)) _Unwind_Reason_Code hccl_sched_personality(int, _Unwind_Action, uint64_t,
+                                                                 _Unwind_Exception* thrown, _Unwind_Context*) {
     struct Trace {
         Word places[32];
         size_t count;
@@ -74,7 +74,8 @@ __attribute__((used)) _Unwind_Reason_Code hccl_sched_personality(int, _Unwind_Ac
 
     char what[1024];
     __cxxabiv1::__cxa_begin_catch(thrown);
-    char* type = __cxxabiv1::__cxa_demangle(__cxxabiv1::__cxa_current_exception_type()->name(), nullptr, nullptr, nullptr);
+    char* type =
+        __cxxabiv1::__cxa_demangle(__cxxabiv1::__cxa_current_exception_type()->name(), nullptr, nullptr, nullptr);
     try {
         throw;
     } catch (const std::exception& error) {

@@ -50,17 +50,18 @@ HCCL_SCHED_INLINE Word Send(Service service, Values... values) {
     return hccl_sched_shared->serve(hccl_sched_shared, service, arguments, __builtin_frame_address(0));
 }
 
-HCCL_SCHED_INLINE bool OnStack(const volatile void* address) {
-    return Word(address) - hccl_sched_shared->stackStart < hccl_sched_shared->stackBytes;
+HCCL_SCHED_INLINE bool OnStack(const volatile void* address, size_t bytes) {
+    const Word offset = Word(address) - hccl_sched_shared->stackStart;
+    return offset < hccl_sched_shared->stackBytes && bytes <= hccl_sched_shared->stackBytes - offset;
 }
 
 // Each comes before the access that it announces.
 HCCL_SCHED_INLINE void Load(const volatile void* address, size_t bytes, Access access = kBulk, size_t alignment = 1) {
-    if (!OnStack(address) && bytes != 0) Send(kLoad, address, bytes, access, alignment);
+    if (!OnStack(address, bytes) && bytes != 0) Send(kLoad, address, bytes, access, alignment);
 }
 
 HCCL_SCHED_INLINE void Store(const volatile void* address, size_t bytes, size_t alignment = 1) {
-    if (!OnStack(address) && bytes != 0) Send(kStore, address, bytes, alignment);
+    if (!OnStack(address, bytes) && bytes != 0) Send(kStore, address, bytes, alignment);
 }
 
 // `what` continues a sentence that starts with the core's name.

@@ -25,8 +25,8 @@ macro_rules! mirrored {
 mirrored! {
     Service {
         Load Fetch Identity Cycle Flush GetValue Copy Vector Pipe Event NewClient Hccl SetContext SetAtomic KernelType
-        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update Store Move SetValue SyncAll SoftSyncAll SetFlag
-        WaitFlag Alloc Tiling Launch Barrier Expect Tick
+        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex Store Move SetValue SyncAll
+        SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Expect Tick
     }
     Identity {
         Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey Context Window WindowBytes LocalBytes
@@ -44,8 +44,8 @@ mirrored! {
         SetSkipBufferWindowCopy SetDebugMode SetQueueNum SetCommBlockNum SetCommEngine WriteInit WriteCc
     }
     PipeCall {
-        Reset Carve Place Split InitQueue AllocTensor EnQue DeQue FreeTensor Queued FreeBuffers HasRoom Address CurrentPipe
-        SetCurrentPipe
+        Reset Carve Place Split InitQueue AllocTensor EnQue DeQue FreeTensor Queued FreeBuffers HasRoom Address
+        CurrentPipe SetCurrentPipe
     }
     EventCall {
         SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent

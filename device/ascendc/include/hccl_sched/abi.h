@@ -34,6 +34,8 @@ enum Service : uint32_t {
     kStaticInit,
     kAtExit,
     kUpdate,
+    kRandomState,
+    kBadIndex,
     // From here on, no polling loop makes the call.
     kStore,
     kMove,

@@ -71,7 +71,8 @@ class Rank {
         using Kernel = decltype(kernel);
         auto call = [=](Kernel built) { built(values...); };
         void (*enter)(void*, Kernel) = [](void* copy, Kernel built) { (*static_cast<decltype(call)*>(copy))(built); };
-        hccl_sched_call(abi::kLaunch, abi::Word(kernel), abi::Word(enter), abi::Word(&call), sizeof call, blocks_, key_);
+        hccl_sched_call(abi::kLaunch, abi::Word(kernel), abi::Word(enter), abi::Word(&call), sizeof call, blocks_,
+                        key_);
     }
 
     uint32_t blocks_;
@@ -81,10 +82,10 @@ class Rank {
 }  // namespace hccl_sched
 
 // Starts the definition of the host function, which runs once on each rank.
-#define HCCL_SCHED_HOST(name)                                   \
-    static void hccl_sched_host_function(::hccl_sched::Rank&);  \
-    extern "C" void hccl_sched_host() {                         \
-        ::hccl_sched::Rank hccl_sched_rank;                     \
-        hccl_sched_host_function(hccl_sched_rank);              \
-    }                                                           \
+#define HCCL_SCHED_HOST(name)                                  \
+    static void hccl_sched_host_function(::hccl_sched::Rank&); \
+    extern "C" void hccl_sched_host() {                        \
+        ::hccl_sched::Rank hccl_sched_rank;                    \
+        hccl_sched_host_function(hccl_sched_rank);             \
+    }                                                          \
     static void hccl_sched_host_function([[maybe_unused]] ::hccl_sched::Rank& name)

@@ -16,13 +16,16 @@
 
 // These name a kernel's type before its body. A check moves the statement between the two marks into the body.
 #ifdef HCCL_SCHED
-#define HCCL_SCHED_INTO_BODY(type) hccl_sched_move_start KERNEL_TASK_TYPE_DEFAULT(type); hccl_sched_move_end
+#define HCCL_SCHED_INTO_BODY(type)                        \
+    hccl_sched_move_start KERNEL_TASK_TYPE_DEFAULT(type); \
+    hccl_sched_move_end
 #else
 #define HCCL_SCHED_INTO_BODY(type)
 #endif
 #define __vector__ HCCL_SCHED_INTO_BODY(KERNEL_TYPE_AIV_ONLY)
 #define __cube__ HCCL_SCHED_INTO_BODY(KERNEL_TYPE_AIC_ONLY)
-#define __mix__(aics, aivs) HCCL_SCHED_INTO_BODY((aics) == 0 ? KERNEL_TYPE_MIX_AIV_1_0 : KERNEL_TYPE_MIX_AIC_1_0 + (aivs))
+#define __mix__(aics, aivs) \
+    HCCL_SCHED_INTO_BODY((aics) == 0 ? KERNEL_TYPE_MIX_AIV_1_0 : KERNEL_TYPE_MIX_AIC_1_0 + (aivs))
 
 // g++ expands these in place, where no hook sees them. As calls, they reach the runtime.
 #ifndef __clang__

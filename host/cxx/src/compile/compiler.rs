@@ -12,15 +12,15 @@ use crate::Error;
 
 /// Unoptimised, because an optimiser hoists a plain load out of a polling loop. Warnings are off and access control
 /// too: the vendor's own examples need that.
-const USER: &str = "-std=gnu++17 -O0 -g -gz=none -w -fPIC -fvisibility=hidden -fno-builtin -fno-access-control -fsigned-char \
-    -ffp-contract=off -fno-omit-frame-pointer -fstack-clash-protection -fno-stack-protector -U_FORTIFY_SOURCE \
-    -fsanitize=thread,integer-divide-by-zero -fsanitize-coverage=trace-pc";
+const USER: &str = "-std=gnu++17 -O0 -g -gz=none -w -fPIC -fvisibility=hidden -fno-builtin -fno-access-control \
+    -fsigned-char -ffp-contract=off -fno-omit-frame-pointer -fstack-clash-protection -fno-stack-protector \
+    -U_FORTIFY_SOURCE -fsanitize=thread,bounds,integer-divide-by-zero -fsanitize-coverage=trace-pc";
 /// g++ instruments no struct that is passed or returned by value, unless it has to call the copy constructor.
 const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=8 -fno-gnu-unique -fno-elide-constructors \
     --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0";
-const CLANG: &str = "-Wno-everything -ferror-limit=8 -gdwarf-4 -fstandalone-debug -fno-strict-return \
-    -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 \
-    -mllvm -tsan-instrument-read-before-write";
+const CLANG: &str = "-fno-sanitize=local-bounds -Wno-everything -ferror-limit=8 -gdwarf-4 -fstandalone-debug \
+    -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 -mllvm \
+    -tsan-instrument-read-before-write";
 const RUNTIME: &str = "-std=gnu++17 -O2 -fPIC -fvisibility=hidden -fno-builtin -fno-omit-frame-pointer \
     -fno-stack-protector -U_FORTIFY_SOURCE";
 /// Signed return addresses would spoil the frame walk.

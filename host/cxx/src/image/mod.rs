@@ -64,6 +64,11 @@ impl Image {
         if symbols.imports(&THREAD_STARTERS) {
             return Err(Error::Refused("the code starts threads, which a check cannot follow".into()));
         }
+        if !section(".tdata").is_empty() || !section(".tbss").is_empty() {
+            return Err(Error::Refused(
+                "the code has a thread_local variable, which all cores and ranks would share".into(),
+            ));
+        }
         if (data.end - data.start) + (zeroed.end - zeroed.start) > MAX_GLOBAL_BYTES {
             return Err(Error::Refused(format!(
                 "the global variables pass the limit of {} MiB",

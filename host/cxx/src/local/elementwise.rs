@@ -5,7 +5,7 @@ use hccl_sched_core::DataType;
 use super::Element;
 use super::number::{Number, Rounding, is_float};
 use super::vector::Unit;
-use crate::fault::{Judged, broken, intact};
+use crate::fault::{Judged, broken};
 
 /// From the two sources and the destination's old value.
 type OfFloats = fn(f64, f64, f64) -> f64;
@@ -13,9 +13,6 @@ type OfInts = fn(i128, i128, i128) -> i128;
 
 pub(super) fn run(unit: &mut Unit) -> Judged<()> {
     let (name, data_type) = (unit.call.name, unit.data_type(0));
-    let bitwise = |unit: &mut Unit, combine: fn(Element, Element) -> Element| {
-        unit.map(|unit, lane| Ok(combine(unit.get(1, lane)?, unit.get(2, lane)?)))
-    };
     match name {
         "Duplicate" | "Copy" => bitwise(unit, |a, _| a),
         "Not" => bitwise(unit, |a, _| Element { bits: !a.bits, ..a }),
@@ -30,23 +27,48 @@ pub(super) fn run(unit: &mut Unit) -> Judged<()> {
         "Cast" => cast(unit),
         _ => {
             let (of_floats, of_ints) = formulas(name);
-            if if is_float(data_type) { of_floats.is_none() } else { of_ints.is_none() } {
-                return unit.unsupported();
+            match (of_floats.filter(|_| is_float(data_type)), of_ints.filter(|_| !is_float(data_type))) {
+                (Some(formula), _) => {
+                    arithmetic(unit, |[a, b, c]| Number::Float(formula(a.to_float(), b.to_float(), c.to_float())))
+                }
+                (_, Some(formula)) => {
+                    arithmetic(unit, |[a, b, c]| Number::Int(formula(a.to_int(), b.to_int(), c.to_int())))
+                }
+                _ => unit.unsupported(),
             }
-            let accumulates = matches!(name, "Axpy" | "MulAddDst" | "FusedMulAdd");
-            let progresses = name == "ArithProgression";
-            unit.map(|unit, lane| {
-                let ((a, a_defined), (b, b_defined)) = (unit.number(1, lane)?, unit.number(2, lane)?);
-                let position = Number::Int(if progresses { unit.position(lane).into() } else { 0 });
-                let (c, c_defined) = if accumulates { unit.number(0, lane)? } else { (position, true) };
-                let result = match (a, b, c) {
-                    (Number::Int(a), Number::Int(b), Number::Int(c)) => Number::Int(intact(of_ints)?(a, b, c)),
-                    _ => Number::Float(intact(of_floats)?(a.to_float(), b.to_float(), c.to_float())),
-                };
-                Ok(Element::new(result.encode(data_type), a_defined && b_defined && c_defined))
-            })
         }
     }
+}
+
+/// Fills the destination from the lanes of three operands, and each lane's position.
+#[inline]
+fn zip(unit: &mut Unit, operands: [usize; 3], result: impl Fn([Element; 3], u64) -> Element) -> Judged<()> {
+    let mut inputs = [const { Vec::new() }; 3];
+    unit.map_runs(|unit, run, results| {
+        for (operand, elements) in operands.into_iter().zip(&mut inputs) {
+            elements.clear();
+            unit.get_run(operand, run, elements)?;
+        }
+        let lanes = inputs[0].iter().zip(&inputs[1]).zip(&inputs[2]).zip(unit.position(run.0)..);
+        results.extend(lanes.map(|(((&a, &b), &c), position)| result([a, b, c], position)));
+        Ok(())
+    })
+}
+
+fn bitwise(unit: &mut Unit, combine: impl Fn(Element, Element) -> Element) -> Judged<()> {
+    zip(unit, [1, 2, 3], |[a, b, _], _| combine(a, b))
+}
+
+/// The third input is the destination's old value or the lane's position, for the calls that use one.
+fn arithmetic(unit: &mut Unit, formula: impl Fn([Number; 3]) -> Number) -> Judged<()> {
+    let (name, data_type) = (unit.call.name, unit.data_type(0));
+    let (accumulates, progresses) = (matches!(name, "Axpy" | "MulAddDst" | "FusedMulAdd"), name == "ArithProgression");
+    zip(unit, [1, 2, if accumulates { 0 } else { 3 }], |[a, b, c], position| {
+        let number = |element: Element| Number::decode(element.bits, data_type);
+        let third = if progresses { Number::Int(position.into()) } else { number(c) };
+        let defined = Element { bits: 0, known: a.known & b.known & c.known }.is_defined(data_type);
+        Element::new(formula([number(a), number(b), third]).encode(data_type), defined)
+    })
 }
 
 /// NaN wins.
@@ -102,14 +124,14 @@ fn cast(unit: &mut Unit) -> Judged<()> {
         return broken!(KernelCrash, "{} is not a RoundMode", unit.call.options[0]);
     };
     let scale = unit.scale.filter(|_| (from, to) == (DataType::Int32, DataType::Fp16));
-    unit.map(|unit, lane| {
-        let (value, defined) = unit.number(1, lane)?;
+    zip(unit, [1, 2, 3], |[element, ..], _| {
+        let value = Number::decode(element.bits, from);
         let value = match (value, scale) {
             (_, Some(scale)) => Number::Float(value.to_float() * Number::decode(scale.into(), to).to_float()),
             // From a float to its own type, Cast rounds to a whole number.
             (Number::Float(value), _) if to == from => Number::Float(rounding.to_integer(value)),
             _ => value,
         };
-        Ok(Element::new(value.cast(to, rounding), defined))
+        Element::new(value.cast(to, rounding), element.is_defined(from))
     })
 }

@@ -13,7 +13,7 @@ use crate::fault::{Judged, broken, refused};
 const CHUNK: usize = 512;
 
 pub(crate) struct Memory {
-    /// The values, then as many bytes whose bits say which are initialised. Pages cost nothing until touched.
+    /// The values, as many bytes whose bits say which are initialised, and a word of slack for `get`.
     map: MmapMut,
     capacity: usize,
     /// The hash of each chunk as last seen, and whether it has changed since.
@@ -25,7 +25,7 @@ pub(crate) struct Memory {
 impl Memory {
     pub(super) fn new(capacity: u64) -> Judged<Self> {
         let capacity = capacity as usize;
-        match MmapMut::map_anon(2 * capacity) {
+        match MmapMut::map_anon(2 * capacity + size_of::<u64>()) {
             Ok(map) => Ok(Self { map, capacity, chunks: Vec::new(), changed: Vec::new(), digest: 0 }),
             Err(cause) => refused!("cannot map a core's local memory: {cause}"),
         }
@@ -51,11 +51,16 @@ impl Memory {
     pub(crate) fn span(&self, call: &str, tensor: &Local, offset: u64, bytes: u64) -> Judged<Range<usize>> {
         let start = (tensor.at as u64).saturating_add(offset);
         let end = start.saturating_add(bytes);
-        if end > tensor.end.into() {
-            let (size, reach) = (tensor.end.wrapping_sub(tensor.begin), end.wrapping_sub(tensor.begin.into()));
-            return broken!(OutOfBounds, "{call} reaches to byte {reach} of a local buffer of {size} bytes");
+        if end > u64::from(tensor.end).min(self.capacity as u64) {
+            return Self::overrun(call, tensor, end);
         }
-        self.within(start, bytes)
+        Ok(start as usize..end as usize)
+    }
+
+    #[cold]
+    fn overrun<T>(call: &str, tensor: &Local, end: u64) -> Judged<T> {
+        let (size, reach) = (tensor.end.wrapping_sub(tensor.begin), end.wrapping_sub(tensor.begin.into()));
+        broken!(OutOfBounds, "{call} reaches to byte {reach} of a local buffer of {size} bytes")
     }
 
     pub(super) fn check_aligned(call: &str, tensor: &Local) -> Judged<()> {
@@ -107,17 +112,30 @@ impl Memory {
         self.map[self.capacity..].copy_within(from, to.start);
     }
 
+    /// An element of one to eight bytes.
     #[inline]
     pub(super) fn get(&self, range: Range<usize>) -> Element {
-        let word = |bytes: &[u8]| Element::from_bytes(bytes).bits;
-        Element { bits: word(&self.map[range.clone()]), known: word(&self.map[self.capacity..][range]) }
+        let own = u64::MAX >> (64 - 8 * range.len());
+        let word = |at: usize| self.map[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes)) & own;
+        Element { bits: word(range.start), known: word(self.capacity + range.start) }
     }
 
-    #[inline]
-    pub(super) fn set(&mut self, range: Range<usize>, element: Element) {
-        let (values, known) = self.edit(range);
-        for (index, (value, known)) in values.iter_mut().zip(known).enumerate() {
-            (*value, *known) = ((element.bits >> (8 * index)) as u8, (element.known >> (8 * index)) as u8);
+    /// Stores elements of `BYTES` bytes side by side, from `start` on.
+    fn set_sized<const BYTES: usize>(&mut self, start: usize, elements: &[Element]) {
+        let (values, known) = self.edit(start..start + BYTES * elements.len());
+        let places = values.as_chunks_mut::<BYTES>().0.iter_mut().zip(known.as_chunks_mut::<BYTES>().0);
+        for ((value, known), element) in places.zip(elements) {
+            value.copy_from_slice(&element.bits.to_le_bytes()[..BYTES]);
+            known.copy_from_slice(&element.known.to_le_bytes()[..BYTES]);
+        }
+    }
+
+    pub(super) fn set(&mut self, start: usize, element_bytes: u64, elements: &[Element]) {
+        match element_bytes {
+            1 => self.set_sized::<1>(start, elements),
+            2 => self.set_sized::<2>(start, elements),
+            4 => self.set_sized::<4>(start, elements),
+            _ => self.set_sized::<8>(start, elements),
         }
     }
 

@@ -22,6 +22,7 @@ impl Element {
         Self { bits, known: if defined { u64::MAX } else { 0 } }
     }
 
+    #[inline]
     pub(super) fn is_defined(self, data_type: DataType) -> bool {
         !self.known << (64 - 8 * data_type.bytes()) == 0
     }
@@ -47,9 +48,14 @@ pub(super) enum Rounding {
 impl Rounding {
     pub(super) const ALL: [Self; 6] = [Self::Even, Self::Floor, Self::Ceil, Self::Away, Self::Trunc, Self::Odd];
 
+    #[inline]
     pub(super) fn to_integer(self, value: f64) -> f64 {
         match self {
-            Self::Even => value.round_ties_even(),
+            // Adding 2^52 rounds away the fraction, much faster than the library's function.
+            Self::Even if value.abs() < power_of_two(52) => {
+                (value.abs() + power_of_two(52) - power_of_two(52)).copysign(value)
+            }
+            Self::Even => value,
             Self::Floor => value.floor(),
             Self::Ceil => value.ceil(),
             Self::Away => value.round(),
@@ -88,14 +94,15 @@ impl Number {
         match data_type {
             DataType::Fp64 => Self::Float(f64::from_bits(bits)),
             DataType::Fp32 => Self::Float(f32::from_bits(bits as u32).into()),
-            DataType::Bfp16 => Self::Float(half::bf16::from_bits(bits as u16).to_f64()),
-            DataType::Fp16 => Self::Float(half::f16::from_bits(bits as u16).to_f64()),
+            DataType::Bfp16 => Self::Float(half::bf16::from_bits(bits as u16).to_f32_const().into()),
+            DataType::Fp16 => Self::Float(half::f16::from_bits(bits as u16).to_f32_const().into()),
             _ if is_signed(data_type) => Self::Int(((bits << unused) as i64 >> unused).into()),
             _ => Self::Int((bits << unused >> unused).into()),
         }
     }
 
     /// A large integer keeps a sticky last bit, so that rounding it again gives what rounding once would.
+    #[inline]
     pub(super) fn to_float(self) -> f64 {
         match self {
             Self::Float(value) => value,
@@ -104,6 +111,14 @@ impl Number {
                 let lost = (1 << (128 - size.leading_zeros()).saturating_sub(53)) - 1;
                 ((((size & lost) + lost) | size) & !lost) as f64 * if value < 0 { -1.0 } else { 1.0 }
             }
+        }
+    }
+
+    #[inline]
+    pub(super) fn to_int(self) -> i128 {
+        match self {
+            Self::Int(value) => value,
+            Self::Float(value) => value as i128,
         }
     }
 
@@ -118,6 +133,7 @@ impl Number {
     }
 
     /// As `Cast`: integers saturate, and NaN becomes 0.
+    #[inline]
     pub(super) fn cast(self, data_type: DataType, rounding: Rounding) -> u64 {
         if let Some(format) = narrow_format(data_type) {
             return narrow(self.to_float(), format, rounding);
@@ -133,6 +149,7 @@ impl Number {
     }
 }
 
+#[inline]
 fn narrow(value: f64, (exponent_bits, fraction_bits): (u32, u32), rounding: Rounding) -> u64 {
     let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
     let sign = u64::from(value.is_sign_negative()) << (exponent_bits + fraction_bits);

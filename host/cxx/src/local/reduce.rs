@@ -22,10 +22,10 @@ pub(super) fn run(unit: &mut Unit) -> Judged<()> {
     let read =
         |unit: &Unit, lane: Lane, index| unit.number(1, lane).map(|(value, defined)| Partial { value, defined, index });
     if name == "Sum" {
-        let [rows, row_length, _] = options;
-        for row in 0..rows {
+        let ([rows, row_length, _], columns) = (options, unit.count());
+        for row in (0..rows).take_while(|_| columns > 0) {
             let at = |column| Lane { repeat: 0, index: row * row_length + column };
-            let parts = (0..unit.count()).map(|column| read(unit, at(column), 0)).collect::<Judged<Vec<_>>>()?;
+            let parts = (0..columns).map(|column| read(unit, at(column), 0)).collect::<Judged<Vec<_>>>()?;
             write(unit, row, &parts, &[Field::Value])?;
         }
     } else if name.starts_with("Whole") {

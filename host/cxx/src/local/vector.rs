@@ -11,6 +11,8 @@ use crate::abi::Local;
 use crate::fault::{Judged, broken, intact, refused};
 
 const REPEAT_BYTES: u64 = 256;
+/// Far more than local memory holds. Only strides of 0 could reach it without leaving a buffer.
+const MAX_COUNT: u64 = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tensor {
@@ -145,6 +147,9 @@ impl Core {
         let (Ok(count), Ok(repeats)) = (u64::try_from(count), repeats.map(u16::try_from).transpose()) else {
             return broken!(OutOfBounds, "{name} is asked for {} elements or repeats", repeats.unwrap_or(count));
         };
+        if repeats.is_none() && count > MAX_COUNT {
+            return broken!(OutOfBounds, "{name} is asked for {count} elements");
+        }
         let repeats = repeats.map_or(count.div_ceil(width), u64::from);
         // Each call leaves its mask in the register, and one by count leaves the normal mode.
         if !registers.counting || matches!(call.walk, Walk::Count(_)) {
@@ -158,8 +163,20 @@ impl Core {
 impl Unit<'_> {
     /// The elements of a repeat that the call works on.
     pub(super) fn lanes(&self, repeat: u64) -> impl Iterator<Item = Lane> + use<> {
-        let (mask, rest) = (self.mask, self.count.saturating_sub(repeat * self.width));
-        (0..self.width.min(rest)).filter(move |index| mask >> index & 1 != 0).map(move |index| Lane { repeat, index })
+        self.runs(repeat, self.width)
+            .flat_map(|(first, count)| (first.index..first.index + count).map(move |index| Lane { index, ..first }))
+    }
+
+    /// The same as runs of neighbours, by first lane and length. None crosses a multiple of `most`.
+    fn runs(&self, repeat: u64, most: u64) -> impl Iterator<Item = (Lane, u64)> + use<> {
+        let ones = |count: u64| u128::MAX.unbounded_shr(128 - count as u32);
+        let mut rest = self.mask & ones(self.width.min(self.count.saturating_sub(repeat * self.width)));
+        std::iter::from_fn(move || {
+            let index = u64::from((rest != 0).then(|| rest.trailing_zeros())?);
+            let count = u64::from((rest >> index).trailing_ones()).min(most - index % most);
+            rest &= !ones(index + count);
+            Some((Lane { repeat, index }, count))
+        })
     }
 
     /// The lane's number among all of the call's.
@@ -190,11 +207,12 @@ impl Unit<'_> {
             + byte % BLOCK
     }
 
+    /// The bytes of `count` neighbours.
     #[inline]
-    fn place(&self, tensor: &Tensor, lane: Lane) -> Judged<Range<usize>> {
+    fn place(&self, tensor: &Tensor, first: Lane, count: u64) -> Judged<Range<usize>> {
         let bytes = tensor.data_type.bytes();
-        let offset = if self.contiguous { self.position(lane) * bytes } else { Self::strided(tensor, lane) };
-        self.memory.span(self.call.name, &tensor.local, offset, bytes)
+        let offset = if self.contiguous { self.position(first) * bytes } else { Self::strided(tensor, first) };
+        self.memory.span(self.call.name, &tensor.local, offset, count * bytes)
     }
 
     #[inline]
@@ -202,8 +220,28 @@ impl Unit<'_> {
         Ok(match &self.call.operands[operand] {
             Operand::None => Element::new(0, true),
             Operand::Scalar(element, _) => *element,
-            Operand::Tensor(tensor) => self.memory.get(self.place(tensor, lane)?),
+            Operand::Tensor(tensor) => self.memory.get(self.place(tensor, lane, 1)?),
         })
+    }
+
+    /// Appends an operand's elements in a run of lanes.
+    pub(super) fn get_run(
+        &self,
+        operand: usize,
+        (first, count): (Lane, u64),
+        elements: &mut Vec<Element>,
+    ) -> Judged<()> {
+        match &self.call.operands[operand] {
+            Operand::Tensor(tensor) => {
+                let (start, bytes) = (self.place(tensor, first, count)?.start, tensor.data_type.bytes() as usize);
+                elements.extend(
+                    (0..count as usize)
+                        .map(|index| self.memory.get(start + index * bytes..start + (index + 1) * bytes)),
+                );
+            }
+            _ => elements.resize(elements.len() + count as usize, self.get(operand, first)?),
+        }
+        Ok(())
     }
 
     /// The element as a number, and whether it is initialised.
@@ -220,18 +258,34 @@ impl Unit<'_> {
 
     pub(super) fn set_at(&mut self, offset: u64, bytes: u64, element: Element) -> Judged<()> {
         let range = self.memory.span(self.call.name, &self.tensor(0)?.local, offset, bytes)?;
-        self.memory.set(range, element);
+        self.memory.set(range.start, bytes, &[element]);
         Ok(())
     }
 
-    /// Fills the destination. As on the device, a repeat reads all its elements before it writes any.
+    /// Fills the destination, lane by lane.
     pub(super) fn map(&mut self, mut result: impl FnMut(&mut Self, Lane) -> Judged<Element>) -> Judged<()> {
-        let (to, mut results) = (*self.tensor(0)?, Vec::with_capacity(self.width as usize));
+        self.map_runs(|unit, (first, count), results| {
+            (first.index..first.index + count)
+                .try_for_each(|index| result(unit, Lane { index, ..first }).map(|element| results.push(element)))
+        })
+    }
+
+    /// Fills the destination with what `append` gives for each run of lanes that are neighbours in every operand. As on
+    /// the device, a repeat reads all its elements before it writes any.
+    pub(super) fn map_runs(
+        &mut self,
+        mut append: impl FnMut(&mut Self, (Lane, u64), &mut Vec<Element>) -> Judged<()>,
+    ) -> Judged<()> {
+        let (to, mut results, mut places) = (*self.tensor(0)?, Vec::with_capacity(self.width as usize), Vec::new());
+        // The widest operand has this many elements in a block.
+        let most = if self.contiguous { self.width } else { self.width * BLOCK / REPEAT_BYTES };
         for repeat in 0..self.repeats {
-            for lane in self.lanes(repeat) {
-                results.push((self.place(&to, lane)?, result(self, lane)?));
+            for (first, count) in self.runs(repeat, most) {
+                places.push((self.place(&to, first, count)?.start, results.len()..results.len() + count as usize));
+                append(self, (first, count), &mut results)?;
             }
-            results.drain(..).for_each(|(range, element)| self.memory.set(range, element));
+            places.drain(..).for_each(|(start, run)| self.memory.set(start, to.data_type.bytes(), &results[run]));
+            results.clear();
         }
         Ok(())
     }

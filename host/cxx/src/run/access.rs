@@ -44,14 +44,16 @@ pub(super) fn check_device_access(caller: Caller, address: u64, alignment: u64) 
 
 /// `memcpy` and `memmove`. Returns whether the bytes have been moved.
 pub(super) fn transfer(caller: Caller, to: u64, from: u64, bytes: u64) -> Judged<bool> {
-    let (program, on_stack) = (caller.program(), |address| caller.me().stack.contains(&(address as usize)));
+    let (program, on_stack) = (caller.program(), |address| caller.is_on_stack(address, bytes));
     if program.is_device(to) && program.is_device(from) {
         check_device_access(caller, to, 1)?;
         caller.ask(Request::Move { to, from, bytes });
         return Ok(true);
     }
     // The request for the side in device memory comes last, so that nothing runs between it and the copy.
-    let read = || if on_stack(from) { Ok(()) } else { load(caller, from, bytes, Access::Bulk, 1) };
+    // Two bytes have no room for padding. That is how clang copies a `half`.
+    let access = if bytes <= 2 { Access::Plain } else { Access::Bulk };
+    let read = || if on_stack(from) { Ok(()) } else { load(caller, from, bytes, access, 1) };
     let write = || if on_stack(to) { Ok(()) } else { store(caller, to, bytes, 1) };
     if program.is_device(to) { read().and_then(|()| write()) } else { write().and_then(|()| read()) }.map(|()| false)
 }
@@ -83,6 +85,9 @@ fn outside_device(caller: Caller, address: u64, bytes: u64, load: Option<Access>
             Some(_) => {}
         }
         return Ok(());
+    }
+    if caller.me().stack.contains(&(address as usize)) {
+        return broken!(OutOfBounds, "{} runs past the end of its stack, from a local variable", caller.subject());
     }
     if load.is_none() {
         caller.actor.outside_stores.set(caller.actor.outside_stores.get() + 1);

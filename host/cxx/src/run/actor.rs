@@ -67,6 +67,8 @@ pub(super) struct Actor<'a> {
     pub(super) contexts: Cell<[u64; 2]>,
     /// Counts stores to globals and the heap, so that a loop that makes any never seems to repeat.
     pub(super) outside_stores: Cell<u64>,
+    /// The state of `rand`.
+    pub(super) random: Cell<u32>,
     /// Stands for the content of `core`.
     digest: Cell<u64>,
     core: Cell<Option<NonNull<RefCell<Core>>>>,
@@ -75,7 +77,7 @@ pub(super) struct Actor<'a> {
 impl<'a> Actor<'a> {
     pub(super) fn run(program: &'a Compiled, me: &'a Identity, body: fn(Caller) -> Judged<()>) {
         let (contexts, outside_stores, digest, core) = (me.contexts.into(), 0.into(), 0.into(), None.into());
-        let actor = Self { program, me, contexts, outside_stores, digest, core };
+        let actor = Self { program, me, contexts, outside_stores, random: 1.into(), digest, core };
         actor.take_turn();
         let caller = Caller { actor: &actor, frame: 0 };
         body(caller).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
@@ -84,12 +86,17 @@ impl<'a> Actor<'a> {
         }
     }
 
+    /// The part of the stack that is the C++'s own: what lies below this actor.
+    fn stack(&self) -> Range<usize> {
+        self.me.stack.start..ptr::from_ref(self) as usize
+    }
+
     #[inline]
     fn take_turn(&self) {
         let shared = self.program.link.shared.get();
         // SAFETY: as in `Link::refuel`.
         unsafe {
-            ((*shared).stack_start, (*shared).stack_bytes) = (self.me.stack.start, self.me.stack.len());
+            ((*shared).stack_start, (*shared).stack_bytes) = (self.stack().start, self.stack().len());
             (*shared).actor = ptr::from_ref(self).cast();
         }
     }
@@ -134,6 +141,11 @@ impl<'a> Caller<'a> {
 
     pub(super) fn me(self) -> &'a Identity {
         self.actor.me
+    }
+
+    pub(super) fn is_on_stack(self, address: u64, bytes: u64) -> bool {
+        let stack = self.actor.stack();
+        stack.contains(&(address as usize)) && bytes <= stack.end as u64 - address
     }
 
     pub(super) fn subject(self) -> &'static str {

@@ -97,6 +97,10 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
             program.initialising.set(program.initialising.get().saturating_add_signed(if a == 0 { -1 } else { 1 }));
             Ok(0)
         }
+        Service::RandomState => Ok(caller.actor.random.as_ptr() as u64),
+        Service::BadIndex => {
+            broken!(OutOfBounds, "{} indexes an array at {}, outside its bounds", caller.subject(), a as i32)
+        }
         Service::AtExit => {
             program.destructors.borrow_mut().push((a, b));
             Ok(0)

@@ -22,7 +22,7 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
             access::check_device_access(caller, at, natural_alignment(bytes))?;
             let kind = if used == 0 { LoadKind::Bulk } else { LoadKind::TensorValue };
             caller.observe(Request::Load { address: at, bytes, kind });
-        } else if !caller.me().stack.contains(&(at as usize)) {
+        } else if !caller.is_on_stack(at, bytes) {
             access::load(caller, at, bytes, Access::Plain, 1)?;
         }
         caller.copy(to, at, bytes);
@@ -46,7 +46,7 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
 
 pub(super) fn set_value(caller: Caller, &[tensor, at, bytes, from, ..]: &Arguments) -> Judged<()> {
     if tensor == 0 {
-        if !caller.me().stack.contains(&(at as usize)) {
+        if !caller.is_on_stack(at, bytes) {
             access::store(caller, at, bytes, natural_alignment(bytes))?;
         }
         caller.copy(at, from, bytes);

@@ -51,6 +51,8 @@ fn calls_that_the_model_lacks_are_refused_by_name() {
 fn threads_and_huge_globals_are_refused() {
     let threads = "#include <pthread.h>\nHCCL_SCHED_HOST(rank) { pthread_t t; pthread_create(&t, 0, 0, 0); }";
     assert!(error_of(compilers()[0], threads).to_string().contains("starts threads"));
+    let own = "thread_local int n;\nHCCL_SCHED_HOST(rank) { n++; }";
+    assert!(error_of(compilers()[0], own).to_string().contains("thread_local"));
     let huge = "char big[1 << 29];\nHCCL_SCHED_HOST(rank) { big[0] = 1; }";
     assert!(error_of(compilers()[0], huge).to_string().contains("limit of 256 MiB"));
 }

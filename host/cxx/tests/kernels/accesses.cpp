@@ -53,6 +53,8 @@ __global__ void kernel(uint64_t line, GM_ADDR x, GM_ADDR fresh) {
     CASE View<float>(x).GetValue(256);  // => out-of-bounds: x
     CASE View<float>(x).SetValue(256, 1);  // => out-of-bounds: x
     CASE View<float>(x)(256) = 1;  // => out-of-bounds: x
+    CASE { half value = *(volatile half*)x; *(volatile half*)end = value; }  // => out-of-bounds: x
+    CASE Take(*(half*)fresh);  // => uninitialised-read: fresh
     CASE own[0] = *fresh;  // => uninitialised-read: fresh
     CASE own[0] = *(int32_t*)(x + 2);  // => misaligned: 2 past a multiple of 4
     CASE View<int64_t>(x + 4).SetValue(0, 1);  // => misaligned: 4 past a multiple of 8

@@ -23,10 +23,13 @@ __global__ void kernel(uint64_t line, GM_ADDR x, int* hosts, int zero) {
     CASE assert(zero == 1, "zero is %d, not %.1f\n", zero, half(1));  // => kernel-crash: `zero == 1`: zero is 0, not 1.0
     CASE throw std::runtime_error("no tiles");  // => kernel-crash: throws std::runtime_error: no tiles
     CASE std::vector<int>(1).at(2);  // => kernel-crash: throws std::out_of_range
+    CASE []() noexcept { [] { throw 1; }(); }();  // => kernel-crash:
     CASE try { Throw(); } catch (int) {}  // => pass
     CASE { std::vector<int> own(9, 1); assert(own[8] == 1); }  // => pass
     CASE { struct Deep { static int Go(int n) { return n < 0 ? 0 : Go(n + 1) + 1; } }; Deep::Go(0); }  // => kernel-crash: overflows its stack
     CASE [] { volatile char large[4 << 20]; large[0] = 1; }();  // => kernel-crash: overflows its stack
+    CASE { int counts[4]; counts[zero + 4] = 1; }  // => out-of-bounds: an array at 4
+    CASE memset(&zero, 0, 1 << 30);  // => out-of-bounds: past the end of its stack
     CASE while (zero == 0) {}  // => deadlock:
     CASE for (unsigned i = 0; i != 1; i += 2) {}  // => deadlock:
     CASE while (*reinterpret_cast<volatile int*>(x) == 0) {}  // => deadlock:

@@ -28,6 +28,7 @@ HCCL_SCHED_HOST(rank) {
     CASE counter++;  // => refused: the global `counter`
     CASE { static const uint32_t me = rank.Id(); (void)me; }  // => refused: one rank's state
     CASE { static const std::string name(40, 'x'); rank.Expect(name.size() == 40, "it is built once"); }  // => pass
+    CASE { srand(5); const int first = rand(); srand(5); rank.Barrier(); rank.Expect(rand() == first, "rand is private"); }  // => pass
     // The test runs each case that passes twice, so these see whether globals start afresh.
     CASE if (rank.Id() == 0) rank.Expect(++counter == 1, "the counter starts at 0");  // => pass
     CASE if (rank.Id() == 0) { table.resize(table.size() + 99); rank.Expect(table.size() == 102, "it is rebuilt"); }  // => pass

@@ -22,7 +22,8 @@ class Dispatch {
         first_ = Std::min<uint32_t>(GetBlockIdx() * share_, ranks_);
         share_ = min(share_, ranks_ - first_);
 
-        GlobalTensor<int32_t> state = View<int32_t>((GM_ADDR)context_->localWindowsExp + kStateOffset)[GetBlockIdx() * 32];
+        GlobalTensor<int32_t> state =
+            View<int32_t>((GM_ADDR)context_->localWindowsExp + kStateOffset)[GetBlockIdx() * 32];
         DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE, DcciDst::CACHELINE_OUT>(state);
         const int32_t launch = state(0)++;
         DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE, DcciDst::CACHELINE_OUT>(state);
@@ -49,18 +50,21 @@ class Dispatch {
         Order<HardEvent::MTE3_MTE2>();
         if (share_ > 0) Await();
         SyncAll<true>();
-        for (uint32_t p = first_; p < first_ + share_; p++) Receive(View<int8_t>(y)[p * kHidden], View<float>(scales)[p], p);
+        for (uint32_t p = first_; p < first_ + share_; p++)
+            Receive(View<int8_t>(y)[p * kHidden], View<float>(scales)[p], p);
     }
 
   private:
     __aicore__ inline GM_ADDR Data(uint32_t owner, uint32_t sender) {
         auto* peer = (HcclRankRelationResV2*)(context_->remoteRes[owner].nextDevicePtr);
-        return (GM_ADDR)(owner == me_ ? context_->localWindowsIn : peer->windowsIn) + (side_ * ranks_ + sender) * kPacket;
+        return (GM_ADDR)(owner == me_ ? context_->localWindowsIn : peer->windowsIn) +
+               (side_ * ranks_ + sender) * kPacket;
     }
 
     __aicore__ inline GM_ADDR Status(uint32_t owner, uint32_t sender) {
         auto* peer = (HcclRankRelationResV2*)(context_->remoteRes[owner].nextDevicePtr);
-        return (GM_ADDR)(owner == me_ ? context_->localWindowsExp : peer->windowsExp) + (side_ * ranks_ + sender) * kStatusStride;
+        return (GM_ADDR)(owner == me_ ? context_->localWindowsExp : peer->windowsExp) +
+               (side_ * ranks_ + sender) * kStatusStride;
     }
 
     __aicore__ inline void Send(const GlobalTensor<XType>& row, uint32_t to) {
@@ -139,7 +143,9 @@ HCCL_SCHED_HOST(rank) {
     rank.SetTilingKey(1);
 #endif
     for (uint32_t launch = 0; launch < 4; launch++) {
-        const auto value = [&](uint32_t from, uint32_t to, uint32_t i) { return float((i * 7 + from + 3 * to + launch) % 50) - 20; };
+        const auto value = [&](uint32_t from, uint32_t to, uint32_t i) {
+            return float((i * 7 + from + 3 * to + launch) % 50) - 20;
+        };
         auto* x = (bfloat16_t*)rank.Alloc("x", ranks * kHidden * sizeof(bfloat16_t));
         auto* y = (int8_t*)rank.Alloc("y", ranks * kHidden);
         auto* scales = (float*)rank.Alloc("scales", ranks * sizeof(float));

@@ -78,7 +78,9 @@ struct HcclOpResParam {
     RemoteResPtr remoteRes[256];
 };
 
-static_assert(sizeof(IbVerbsData) == 120 && sizeof(HcclCombineOpParam) == 8888 && offsetof(HcclOpResParam, remoteRes) == 256, "");
+static_assert(sizeof(IbVerbsData) == 120 && sizeof(HcclCombineOpParam) == 8888 &&
+                  offsetof(HcclOpResParam, remoteRes) == 256,
+              "");
 
 }  // namespace HcclContextDef
 

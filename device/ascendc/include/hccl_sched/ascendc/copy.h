@@ -72,22 +72,36 @@ namespace AscendC {
 
 template <class T, template <class> class To, template <class> class From>
 model_::IfLocal<To, From, T> DataCopy(const To<T>& dst, const From<T>& src, const DataCopyParams& params) {
-    const model_::Copy copy = {"DataCopy", model_::SideOf(dst, params.dstStride, 32), model_::SideOf(src, params.srcStride, 32),
-                               params.blockCount, 32u * params.blockLen, sizeof(T), 0, 0, nullptr};
+    const model_::Copy copy = {"DataCopy",
+                               model_::SideOf(dst, params.dstStride, 32),
+                               model_::SideOf(src, params.srcStride, 32),
+                               params.blockCount,
+                               32u * params.blockLen,
+                               sizeof(T),
+                               0,
+                               0,
+                               nullptr};
     hccl_sched_call(model_::kCopy, model_::Word(&copy));
 }
 
 template <class T, template <class> class To, template <class> class From>
 model_::IfLocal<To, From, T> DataCopy(const To<T>& dst, const From<T>& src, uint32_t count) {
-    const model_::Copy copy = {"DataCopy", model_::SideOf(dst, 0, 32), model_::SideOf(src, 0, 32),
-                               1, count * sizeof(T), sizeof(T), 0, 0, nullptr};
+    const model_::Copy copy = {
+        "DataCopy", model_::SideOf(dst, 0, 32), model_::SideOf(src, 0, 32), 1, count * sizeof(T), sizeof(T), 0, 0,
+        nullptr};
     hccl_sched_call(model_::kCopy, model_::Word(&copy));
 }
 
-#define HCCL_SCHED_COPY_PAD(left, right, padding)                                                                  \
-    const model_::Copy copy = {"DataCopyPad", model_::SideOf(dst, params.dstStride, 1),                            \
-                               model_::SideOf(src, params.srcStride, 1), params.blockCount, params.blockLen,       \
-                               sizeof(T), (left) * sizeof(T), (right) * sizeof(T), padding};              \
+#define HCCL_SCHED_COPY_PAD(left, right, padding)                        \
+    const model_::Copy copy = {"DataCopyPad",                            \
+                               model_::SideOf(dst, params.dstStride, 1), \
+                               model_::SideOf(src, params.srcStride, 1), \
+                               params.blockCount,                        \
+                               params.blockLen,                          \
+                               sizeof(T),                                \
+                               (left) * sizeof(T),                       \
+                               (right) * sizeof(T),                      \
+                               padding};                                 \
     hccl_sched_call(model_::kCopy, model_::Word(&copy))
 
 template <class T>
@@ -104,7 +118,8 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
 
 // Templates in `Short` too, so that a list in braces means the extended parameters.
 template <class T, class Short, class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
-void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Short& params, const DataCopyPadParams& pad) {
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Short& params,
+                 const DataCopyPadParams& pad) {
     const uint64_t value = pad.paddingValue;
     HCCL_SCHED_COPY_PAD(pad.leftPadding, pad.rightPadding, pad.isPad ? &value : nullptr);
 }

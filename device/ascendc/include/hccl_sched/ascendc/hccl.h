@@ -94,7 +94,9 @@ class Hccl {
         return *this;
     }
 
-    void InitV2(GM_ADDR context, const void* initTiling) { HCCL_SCHED_FORWARD(kInitV2, Word(context), Word(initTiling)); }
+    void InitV2(GM_ADDR context, const void* initTiling) {
+        HCCL_SCHED_FORWARD(kInitV2, Word(context), Word(initTiling));
+    }
     int32_t SetCcTilingV2(uint64_t offset) { return HCCL_SCHED_FORWARD(kSetCcTilingV2, offset); }
     void Init(GM_ADDR context, const void* initTiling = nullptr) {
         HCCL_SCHED_FORWARD(kInit, Word(context), Word(initTiling));
@@ -178,7 +180,9 @@ class Hccl {
     GM_ADDR GetWindowsOutAddr(uint32_t rankId) { return (GM_ADDR)HCCL_SCHED_FORWARD(kGetWindowsOutAddr, rankId); }
 
   private:
-    Word Start() { return client_ = hccl_sched_call(model_::kNewClient, serverType, Word(config.type), config.blockId); }
+    Word Start() {
+        return client_ = hccl_sched_call(model_::kNewClient, serverType, Word(config.type), config.blockId);
+    }
 
     // The model's number for this object plus one, from its first call on.
     Word client_ = 0;

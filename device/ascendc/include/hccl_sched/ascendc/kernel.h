@@ -21,16 +21,16 @@ enum KernelMetaType : uint8_t {
 
 // A launch needs the type before the kernel runs, so the macro leaves a record in the object file: the place in the
 // code, the type, whether it has a key, and the key in pieces that fit any assembler.
-#define HCCL_SCHED_TASK_TYPE(type, keyed, key)                                                                     \
-    do {                                                                                                           \
-        constexpr uint64_t hccl_sched_key = (key);                                                                 \
-        constexpr int hccl_sched_type = (type);                                                                    \
-        __asm__ volatile(                                                                                          \
-            ".pushsection .hccl_sched_types,\"a?\",%%progbits\n.balign 4\n.long 1f-.\n"                            \
-            ".short %c0,%c1,%c2,%c3,%c4,%c5\n.popsection\n1:" ::"n"(hccl_sched_type),                              \
-            "n"(keyed), "n"(hccl_sched_key & 0xffff), "n"(hccl_sched_key >> 16 & 0xffff),                          \
-            "n"(hccl_sched_key >> 32 & 0xffff), "n"(hccl_sched_key >> 48));                                        \
-        ::hccl_sched_call(::hccl_sched::abi::kKernelType, hccl_sched_type, keyed, hccl_sched_key);                 \
+#define HCCL_SCHED_TASK_TYPE(type, keyed, key)                                                     \
+    do {                                                                                           \
+        constexpr uint64_t hccl_sched_key = (key);                                                 \
+        constexpr int hccl_sched_type = (type);                                                    \
+        __asm__ volatile(                                                                          \
+            ".pushsection .hccl_sched_types,\"a?\",%%progbits\n.balign 4\n.long 1f-.\n"            \
+            ".short %c0,%c1,%c2,%c3,%c4,%c5\n.popsection\n1:" ::"n"(hccl_sched_type),              \
+            "n"(keyed), "n"(hccl_sched_key & 0xffff), "n"(hccl_sched_key >> 16 & 0xffff),          \
+            "n"(hccl_sched_key >> 32 & 0xffff), "n"(hccl_sched_key >> 48));                        \
+        ::hccl_sched_call(::hccl_sched::abi::kKernelType, hccl_sched_type, keyed, hccl_sched_key); \
     } while (false)
 #define KERNEL_TASK_TYPE_DEFAULT(type) HCCL_SCHED_TASK_TYPE(type, 0, 0)
 #define KERNEL_TASK_TYPE(key, type) HCCL_SCHED_TASK_TYPE(type, 1, key)

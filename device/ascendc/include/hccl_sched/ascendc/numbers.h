@@ -18,6 +18,15 @@ class Float16 {
     template <int other>
     constexpr explicit Float16(Float16<other> value) : bits_(Narrow(float(value))) {}
 
+    // Templates, so that the type stays trivially copyable.
+    template <class = void>
+    Float16(const volatile Float16& other) : bits_(other.bits_) {}
+    template <class = void>
+    void operator=(const Float16& value) volatile {
+        bits_ = value.bits_;
+    }
+    operator float() const volatile { return Widen(bits_); }
+
     constexpr operator float() const { return Widen(bits_); }
     constexpr float ToFloat() const { return Widen(bits_); }
 

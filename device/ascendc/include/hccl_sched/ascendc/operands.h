@@ -18,8 +18,12 @@ struct BinaryRepeatParams {
     BinaryRepeatParams() = default;
     constexpr BinaryRepeatParams(uint8_t dstBlock, uint8_t src0Block, uint8_t src1Block, uint8_t dstRepeat,
                                  uint8_t src0Repeat, uint8_t src1Repeat)
-        : dstBlkStride(dstBlock), src0BlkStride(src0Block), src1BlkStride(src1Block),
-          dstRepStride(dstRepeat), src0RepStride(src0Repeat), src1RepStride(src1Repeat) {}
+        : dstBlkStride(dstBlock),
+          src0BlkStride(src0Block),
+          src1BlkStride(src1Block),
+          dstRepStride(dstRepeat),
+          src0RepStride(src0Repeat),
+          src1RepStride(src1Repeat) {}
 
     uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1;
     uint8_t dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
@@ -58,7 +62,8 @@ Operand Value(const T& scalar) {
 
 inline Word Run(const char* name, const Walk& walk, const Operand& to = {}, const Operand& first = {},
                 const Operand& second = {}, const Operand& third = {}, int64_t a = 0, int64_t b = 0, int64_t c = 0) {
-    return hccl_sched_call(kVector, Word(name), Word(&walk), Word(&to), Word(&first), Word(&second), Word(&third), a, b, c);
+    return hccl_sched_call(kVector, Word(name), Word(&walk), Word(&to), Word(&first), Word(&second), Word(&third), a, b,
+                           c);
 }
 
 }  // namespace abi

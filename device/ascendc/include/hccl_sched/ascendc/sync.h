@@ -12,6 +12,7 @@ using TEventID = int8_t;
 
 // The source pipe times 16, plus the destination pipe.
 #define HCCL_SCHED_EVENT(from, to) from##_##to = 16 * PIPE_##from + PIPE_##to
+// clang-format off
 enum class HardEvent : uint8_t {
     HCCL_SCHED_EVENT(MTE2, MTE1), HCCL_SCHED_EVENT(MTE1, MTE2), HCCL_SCHED_EVENT(MTE1, M), HCCL_SCHED_EVENT(M, MTE1),
     HCCL_SCHED_EVENT(MTE2, V), HCCL_SCHED_EVENT(V, MTE2), HCCL_SCHED_EVENT(MTE3, V), HCCL_SCHED_EVENT(V, MTE3),
@@ -24,6 +25,7 @@ enum class HardEvent : uint8_t {
     HCCL_SCHED_EVENT(MTE1, FIX), HCCL_SCHED_EVENT(FIX, MTE1), HCCL_SCHED_EVENT(FIX, FIX),
     MAX = 255,
 };
+// clang-format on
 #undef HCCL_SCHED_EVENT
 
 template <HardEvent event>

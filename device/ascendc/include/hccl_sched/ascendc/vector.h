@@ -13,39 +13,39 @@ enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_T
 #define HCCL_SCHED_DST model_::Of(dst, params.dstBlkStride, params.dstRepStride)
 #define HCCL_SCHED_SRC(name) model_::Of(name, params.name##BlkStride, params.name##RepStride)
 
-#define HCCL_SCHED_UNARY(Name)                                                                                     \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {                               \
-        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src));                                \
-    }                                                                                                              \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Mask mask, uint8_t repeatTimes,        \
-              const UnaryRepeatParams& params) {                                                                   \
-        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src));               \
+#define HCCL_SCHED_UNARY(Name)                                                                              \
+    template <class T, bool isSetMask = true>                                                               \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {                        \
+        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src));                         \
+    }                                                                                                       \
+    template <class T, bool isSetMask = true>                                                               \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Mask mask, uint8_t repeatTimes, \
+              const UnaryRepeatParams& params) {                                                            \
+        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src));        \
     }
 
-#define HCCL_SCHED_BINARY(Name)                                                                                    \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, int32_t count) {  \
-        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src0), model_::Of(src1));             \
-    }                                                                                                              \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,                   \
-              model_::Mask mask, uint8_t repeatTimes, const BinaryRepeatParams& params) {                          \
-        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src0),               \
-                    HCCL_SCHED_SRC(src1));                                                                         \
+#define HCCL_SCHED_BINARY(Name)                                                                                     \
+    template <class T, bool isSetMask = true>                                                                       \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, int32_t count) {   \
+        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src0), model_::Of(src1));              \
+    }                                                                                                               \
+    template <class T, bool isSetMask = true>                                                                       \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, model_::Mask mask, \
+              uint8_t repeatTimes, const BinaryRepeatParams& params) {                                              \
+        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src0),                \
+                    HCCL_SCHED_SRC(src1));                                                                          \
     }
 
-#define HCCL_SCHED_WITH_SCALAR(Name)                                                                               \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> scalar, int32_t count) {     \
-        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src), model_::Value(scalar));         \
-    }                                                                                                              \
-    template <class T, bool isSetMask = true>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> scalar, model_::Mask mask,   \
-              uint8_t repeatTimes, const UnaryRepeatParams& params) {                                              \
-        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src),                \
-                    model_::Value(scalar));                                                                        \
+#define HCCL_SCHED_WITH_SCALAR(Name)                                                                             \
+    template <class T, bool isSetMask = true>                                                                    \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> scalar, int32_t count) {   \
+        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src), model_::Value(scalar));       \
+    }                                                                                                            \
+    template <class T, bool isSetMask = true>                                                                    \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> scalar, model_::Mask mask, \
+              uint8_t repeatTimes, const UnaryRepeatParams& params) {                                            \
+        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src),              \
+                    model_::Value(scalar));                                                                      \
     }
 
 // Functions that the vendor composes from several instructions. Their scratch buffer is not needed here.
@@ -140,39 +140,41 @@ inline void SetDeqScale(half scale) { model_::Run("SetDeqScale", {}, {}, model_:
 
 template <class T>
 void CreateVecIndex(const LocalTensor<T>& dst, model_::Scalar<T> firstValue, uint32_t count) {
-    model_::Run("ArithProgression", model_::First(count), model_::Of(dst), model_::Value(firstValue), model_::Value(T(1)));
+    model_::Run("ArithProgression", model_::First(count), model_::Of(dst), model_::Value(firstValue),
+                model_::Value(T(1)));
 }
 
 template <class T>
 void ArithProgression(const LocalTensor<T>& dst, model_::Scalar<T> firstValue, model_::Scalar<T> step, int32_t count) {
-    model_::Run("ArithProgression", model_::First(count), model_::Of(dst), model_::Value(firstValue), model_::Value(step));
+    model_::Run("ArithProgression", model_::First(count), model_::Of(dst), model_::Value(firstValue),
+                model_::Value(step));
 }
 
 // A comparison gives one bit for each element, and Select reads such bits.
-#define HCCL_SCHED_COMPARE(Name, Second, Params, first, counted, repeated)                                         \
-    template <class T, class U>                                                                                    \
-    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, Second src1, CMPMODE mode, uint32_t count) {   \
-        model_::Run("Compare", model_::First(count), model_::Of(dst), model_::Of(src), counted, {}, int64_t(mode)); \
-    }                                                                                                              \
-    template <class T, class U, bool isSetMask = true>                                                             \
-    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& first, Second src1, CMPMODE mode, model_::Mask mask, \
-              uint8_t repeatTimes, const Params& params) {                                                         \
+#define HCCL_SCHED_COMPARE(Name, Second, Params, first, counted, repeated)                                           \
+    template <class T, class U>                                                                                      \
+    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src, Second src1, CMPMODE mode, uint32_t count) {     \
+        model_::Run("Compare", model_::First(count), model_::Of(dst), model_::Of(src), counted, {}, int64_t(mode));  \
+    }                                                                                                                \
+    template <class T, class U, bool isSetMask = true>                                                               \
+    void Name(const LocalTensor<U>& dst, const LocalTensor<T>& first, Second src1, CMPMODE mode, model_::Mask mask,  \
+              uint8_t repeatTimes, const Params& params) {                                                           \
         model_::Run("Compare", mask.Times(repeatTimes, isSetMask), model_::Of(dst), HCCL_SCHED_SRC(first), repeated, \
-                    {}, int64_t(mode));                                                                            \
+                    {}, int64_t(mode));                                                                              \
     }
 
-#define HCCL_SCHED_SELECT(Second, counted, repeated)                                                               \
-    template <class T, class U>                                                                                    \
-    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,    \
-                SELMODE mode, uint32_t count) {                                                                    \
-        model_::Run("Select", model_::First(count), model_::Of(dst), model_::Of(src0), counted, model_::Of(bits),  \
-                    int64_t(mode));                                                                                \
-    }                                                                                                              \
-    template <class T, class U, bool isSetMask = true>                                                             \
-    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,    \
-                SELMODE mode, model_::Mask mask, uint8_t repeatTimes, const BinaryRepeatParams& params) {          \
-        model_::Run("Select", mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src0), repeated,  \
-                    model_::Of(bits), int64_t(mode));                                                              \
+#define HCCL_SCHED_SELECT(Second, counted, repeated)                                                              \
+    template <class T, class U>                                                                                   \
+    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,   \
+                SELMODE mode, uint32_t count) {                                                                   \
+        model_::Run("Select", model_::First(count), model_::Of(dst), model_::Of(src0), counted, model_::Of(bits), \
+                    int64_t(mode));                                                                               \
+    }                                                                                                             \
+    template <class T, class U, bool isSetMask = true>                                                            \
+    void Select(const LocalTensor<T>& dst, const LocalTensor<U>& bits, const LocalTensor<T>& src0, Second src1,   \
+                SELMODE mode, model_::Mask mask, uint8_t repeatTimes, const BinaryRepeatParams& params) {         \
+        model_::Run("Select", mask.Times(repeatTimes, isSetMask), HCCL_SCHED_DST, HCCL_SCHED_SRC(src0), repeated, \
+                    model_::Of(bits), int64_t(mode));                                                             \
     }
 
 HCCL_SCHED_COMPARE(Compare, const LocalTensor<T>&, BinaryRepeatParams, src0, model_::Of(src1), HCCL_SCHED_SRC(src1))
