@@ -39,13 +39,16 @@ pub(crate) struct Choice {
     pub(crate) wait: Option<Box<Waited>>,
 }
 
+/// The loads of one lap of a loop, and what they returned.
+pub(crate) type Lap = Vec<(Key, Cells)>;
+
 /// What a core did in a polling loop before its last lap.
 #[derive(Default)]
 pub(crate) struct Waited {
     /// The loads of the idle laps that it ran until its state repeated.
-    pub(crate) laps: Vec<Vec<(Key, Cells)>>,
-    /// The latest lap that saw something new, changed the core's state and came round again.
-    pub(crate) stirred: Vec<(Key, Cells)>,
+    pub(crate) laps: Vec<Lap>,
+    /// The laps that saw something new, changed the core's state and came round again.
+    pub(crate) stirred: Vec<Lap>,
     /// All that the loop reads.
     pub(crate) targets: Vec<Target>,
     /// How many stores had been made when the loop last looked at all of them.

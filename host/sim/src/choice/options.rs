@@ -13,8 +13,8 @@ use crate::memory::{BLOCK, BufferId, Cells, DeviceMemory, Race, Version, Via, cu
 
 /// Beyond this many views, only one order of the candidates is tried.
 const MAX_VIEWS: usize = 1 << 16;
-/// Beyond this many equal additions to a counter, one order stands for all.
-const MAX_DISTINCT_ADDERS: usize = 3;
+/// Beyond this many sets of equal additions to a counter, one order stands for all.
+const MAX_COUNTER_VIEWS: usize = 32;
 
 /// What is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -150,7 +150,8 @@ impl Options {
                 && pending.all(|l| (l.offset, &l.cells, l.atomic) == (first.offset, &first.cells, first.atomic))
         });
         self.coverage = if equal_additions { Coverage::AllValues } else { Coverage::Partial };
-        if all.len() > 64 || equal_additions && all.len() > MAX_DISTINCT_ADDERS {
+        let most = if equal_additions { MAX_COUNTER_VIEWS } else { MAX_VIEWS };
+        if all.len() > 64 {
             return;
         }
         let mut sets = vec![0u64];
@@ -161,7 +162,7 @@ impl Options {
                 .fold(0, |bits, (i, earlier)| bits | u64::from(candidate.knows(earlier.now)) << i);
             let with: Vec<u64> = sets.iter().filter(|&&set| set & needs == needs).map(|set| set | 1 << index).collect();
             sets.extend(with);
-            if sets.len() > MAX_VIEWS {
+            if sets.len() > most {
                 return;
             }
         }

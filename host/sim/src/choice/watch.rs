@@ -19,6 +19,8 @@ use crate::sites::SiteId;
 const MAX_WARM_LAPS: usize = 4;
 /// Idle laps in which a core must forget what an earlier lap loaded.
 const MAX_SETTLING_LAPS: u8 = 2;
+/// Of a loop's laps that saw something new and came round again, the first few and the latest are rehearsed.
+const MAX_STIRRED_LAPS: usize = 8;
 /// A load that returns the same old value this often, with a state that never repeats, *drifts*: from then on it
 /// takes the newest view, so that the loop can end.
 const DRIFT_AFTER: u32 = 256;
@@ -281,8 +283,12 @@ impl Watch {
         }
         if polling.settling == 0 {
             if changed && !idle {
-                polling.waited.stirred =
-                    lap.iter().map(|choice| (choice.key, choice.options.value(choice.view))).collect();
+                let loads = lap.iter().map(|choice| (choice.key, choice.options.value(choice.view))).collect();
+                let stirred = &mut polling.waited.stirred;
+                if !stirred.contains(&loads) {
+                    stirred.truncate(MAX_STIRRED_LAPS - 1);
+                    stirred.push(loads);
+                }
             }
             polling.newest = lap.iter().all(|choice| choice.view + 1 == choice.options.len());
             let open = lap.iter().rposition(|choice| choice.view + 1 < choice.options.len());

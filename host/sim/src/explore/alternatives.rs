@@ -62,7 +62,9 @@ pub(super) fn alternatives(load: &Load, traits: Traits) -> Alternatives {
 /// coherent, so an execution in which this leads in a circle cannot happen.
 pub(super) fn contradictions(loads: &[Load]) -> Vec<&Load> {
     let follows = |load: &Load, store| {
-        load.choice.clock.knows(store) || load.choice.options.seen(load.choice.view).any(|seen| seen.knows(store))
+        // A store ends its epoch, so the storing core's loads in that epoch come before it.
+        load.choice.clock.knows(store) && load.choice.clock.now != store
+            || load.choice.options.seen(load.choice.view).any(|seen| seen.knows(store))
     };
     let missed = |load: &Load| {
         load.options.candidates.iter().map(|store| store.now).filter(|&store| !follows(load, store)).collect::<Vec<_>>()

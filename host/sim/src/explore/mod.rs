@@ -25,7 +25,7 @@ use crate::{Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
-use rehearsal::{Cue, rehearsals};
+use rehearsal::{Cue, rehearsals, without_idle_laps};
 use search::{Branch, Search};
 
 /// What steers an execution besides knowledge.
@@ -164,6 +164,7 @@ impl Explorer<'_> {
         }
         self.restart_if_wiser()?;
         if failed && possible {
+            self.doubt_idle_laps(&outcome)?;
             return Err(Interrupt::Failed(schedule, Box::new(outcome)));
         }
         if possible {
@@ -217,6 +218,19 @@ impl Explorer<'_> {
                 "the program does not do the same twice: it may read a clock, a random source or stale stack memory"
                     .into(),
             ),
+        }
+        self.restart_if_wiser()
+    }
+
+    /// Idle laps are erased, so nothing has tested them for contradictions: two cores cannot both have waited for a
+    /// flag that the other stored before it looked. If a failure needs such laps, their loop is explored in full.
+    fn doubt_idle_laps(&mut self, failure: &Outcome) -> Result<(), Interrupt> {
+        let Some(rehearsal) = without_idle_laps(&failure.loads).filter(|_| !failure.drifted) else { return Ok(()) };
+        let rehearsed = self.execute(Script { rehearsal: Some(rehearsal), ..Script::default() })?;
+        self.check_time(&rehearsed)?;
+        let blamed = rehearsed.rehearsal.as_ref().and_then(|rehearsal| rehearsal.culprit(failure, &rehearsed));
+        if let Some(site) = blamed {
+            self.bench.knowledge.learn(site, Lesson::Exact);
         }
         self.restart_if_wiser()
     }

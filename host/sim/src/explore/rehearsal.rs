@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::choice::{Key, Lesson};
+use crate::choice::{Key, Lesson, Waited};
 use crate::clock::{ActorId, Moment};
-use crate::engine::{Load, Outcome, digest};
+use crate::engine::{Draft, Load, Outcome, digest};
 use crate::memory::Cells;
 use crate::sites::SiteId;
 
@@ -74,6 +74,14 @@ impl Rehearsal {
         let tested = |id: &ActorId| self.parts.get(id)?.tested.last().copied();
         (!strays.is_empty() || !rehearsed.complete).then(|| strays.iter().chain(self.parts.keys()).find_map(tested))
     }
+
+    /// The loop whose idle laps a failure rests on, if it went away without them.
+    pub(super) fn culprit(&self, failure: &Outcome, rehearsed: &Outcome) -> Option<SiteId> {
+        // A core that polls forever outlasts its lines, and that ends the rehearsal before it shows anything.
+        let outlasted = self.strayed.is_some_and(|id| self.parts.get(&id).is_none_or(|part| part.lines.is_empty()));
+        let stands = rehearsed.drafts.iter().any(Draft::is_error) || outlasted && !failure.complete;
+        self.blame(failure, rehearsed).flatten().filter(|_| !stands).map(|(site, _)| site)
+    }
 }
 
 /// A load of the original execution, and the later values to try for it.
@@ -85,8 +93,8 @@ pub(super) struct Cue<'a> {
 impl Cue<'_> {
     /// In how many ways the load can be approached, and how many values it can return. The first is the original.
     fn variations(&self) -> [u64; 2] {
-        let approaches =
-            self.load.choice.wait.as_ref().map_or(1, |wait| wait.laps.len() + usize::from(!wait.stirred.is_empty()));
+        let ways = |wait: &Waited| wait.laps.len() + wait.stirred.len() + usize::from(wait.stirred.len() > 1);
+        let approaches = self.load.choice.wait.as_deref().map_or(1, ways);
         [approaches as u64, self.later.len() as u64 + 1]
     }
 
@@ -101,9 +109,14 @@ impl Cue<'_> {
         let (site, trace) = (choice.key.site, choice.trace);
         let mut tests = None;
         if let Some(wait) = &choice.wait {
-            let stirs = approach == wait.laps.len();
+            let stirs = approach >= wait.laps.len();
             let laps = if approach == 0 || stirs { &wait.laps[..] } else { &wait.laps[..approach - 1] };
-            let loads = laps.iter().flatten().chain(wait.stirred.iter().filter(|_| stirs));
+            // The kernel may remember the lap before the last: each stirred lap takes that place, then all in turn.
+            let stirred = match approach.checked_sub(wait.laps.len()) {
+                Some(one) => wait.stirred.get(one..=one).unwrap_or(&wait.stirred),
+                None => &[],
+            };
+            let loads = laps.iter().chain(stirred).flatten();
             lines.extend(loads.map(|(key, cells)| Line {
                 key: *key,
                 trace,
@@ -119,6 +132,17 @@ impl Cue<'_> {
             (later.unwrap_or_else(|| choice.options.value(choice.view)), choice.options.seen(choice.view));
         lines.push_back(Line { key: choice.key, trace, cells, sees: sees.map(|store| store.now).collect(), tests });
     }
+}
+
+/// The rehearsal in which no loop takes an idle lap. `None` if none did.
+pub(super) fn without_idle_laps(loads: &[Load]) -> Option<Rehearsal> {
+    let mut rehearsal = Rehearsal::default();
+    let lingers = |load: &Load| load.choice.wait.as_ref().is_some_and(|wait| wait.laps.len() > 1);
+    for load in loads {
+        let lines = &mut rehearsal.parts.entry(load.actor).or_default().lines;
+        Cue { load, later: Vec::new() }.write([lingers(load).into(), 0], lines);
+    }
+    loads.iter().any(lingers).then_some(rehearsal)
 }
 
 /// Chooses one variation for each of `radices` in run `run`, from 1. `None` once all runs are made.

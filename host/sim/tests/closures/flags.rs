@@ -163,3 +163,63 @@ fn a_cross_core_flag_counts_to_fifteen() {
     announce(15).assert_pass();
     announce(16).assert_fails(Rule::FlagMisuse);
 }
+
+#[test]
+fn a_loop_that_remembers_its_previous_value_is_run_with_each() {
+    let before_the_last = |forbidden: i32| {
+        windows_only(1, 2, |core| {
+            if core.index() == 1 {
+                return (1..=4).for_each(|value| raise(core, core.window(0), value));
+            }
+            let mut previous = 0;
+            loop {
+                match core.load_flag::<i32>(core.window(0)) {
+                    4 => break,
+                    value => previous = std::hint::black_box(value),
+                }
+            }
+            core.expect(previous != forbidden, "the value before the last is not the forbidden one");
+        })
+    };
+    for forbidden in 0..4 {
+        before_the_last(forbidden).assert_fails(Rule::ExpectationFailed);
+    }
+    before_the_last(4).assert_pass();
+}
+
+#[test]
+fn two_cores_cannot_both_have_waited_for_each_other() {
+    let meet = |store_first: bool| {
+        windows_only(1, 2, |core| {
+            let (me, other) = (64 * u64::from(core.index()), 64 * u64::from(1 - core.index()));
+            let flag = core.window(0) + FLAG;
+            if store_first || core.index() == 0 {
+                raise(core, flag + me, 1);
+            }
+            let mut waited = 0;
+            while core.load_flag::<i32>(flag + other) == 0 {
+                waited = std::hint::black_box(1);
+            }
+            raise(core, flag + me, 1);
+            core.write(core.window(0) + me, &[waited]);
+            core.sync_all();
+            core.expect(waited + core.load::<i32>(core.window(0) + other) < 2, "at most one core has waited");
+        })
+    };
+    meet(true).assert_pass();
+    meet(false).assert_fails(Rule::ExpectationFailed);
+}
+
+#[test]
+fn a_load_does_not_follow_the_next_store_of_its_own_core() {
+    // Each core looks and then raises its flag, so both can find the other's down.
+    let report = windows_only(1, 2, |core| {
+        let flag = |index: u32| core.window(0) + FLAG + 64 * u64::from(index);
+        let alone = core.load_flag::<i32>(flag(1 - core.index())) == 0;
+        raise(core, flag(core.index()), 1);
+        if alone {
+            core.write(core.window(0), &[core.index()]);
+        }
+    });
+    report.assert_fails(Rule::DataRace);
+}
