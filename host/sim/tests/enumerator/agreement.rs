@@ -1,0 +1,152 @@
+//! The property: the enumerator and the checker agree on whether a random program can fail.
+
+use std::collections::BTreeMap;
+
+use hccl_sched_sim::{Report, Verdict};
+
+use crate::generator::{Case, generate};
+use crate::interpreter::check;
+use crate::model::{Failure, Outcome, enumerate};
+use crate::program::{Op, Program, Target};
+
+/// Programs for each target, unless `HCCL_SCHED_CASES` says otherwise.
+const CASES: u64 = 600;
+/// A program with more states is counted and left out.
+const MAX_STATES: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Judgement {
+    BothPass,
+    BothFail(Failure),
+    /// No interleaving fails, and the checker's errors are documented misuses that the enumerator has seen too.
+    HarmlessMisuse,
+    TooLarge,
+    /// The checker is inconclusive, and says that a counter can be seen with too many sets of additions.
+    TooManyViews,
+    Inconclusive,
+    FalsePass,
+    FalseError,
+}
+
+fn judge(program: &Program) -> (Judgement, Option<Failure>, Option<Report>) {
+    let (failure, misuses) = match enumerate(program, MAX_STATES) {
+        Outcome::TooLarge => return (Judgement::TooLarge, None, None),
+        Outcome::Fails(failure) => (Some(failure), Default::default()),
+        Outcome::Holds(misuses) => (None, misuses),
+    };
+    let report = check(program);
+    let committed = |rule: &str| misuses.iter().any(|rules| rules.contains(&rule));
+    let judgement = match (failure, report.verdict) {
+        (None, Verdict::Pass) => Judgement::BothPass,
+        (Some(_), Verdict::Pass) => Judgement::FalsePass,
+        (Some(failure), Verdict::Fail) => Judgement::BothFail(failure),
+        (None, Verdict::Fail) if report.errors().all(|error| committed(error.rule.name())) => Judgement::HarmlessMisuse,
+        (None, Verdict::Fail) => Judgement::FalseError,
+        _ if report.gaps.iter().all(|gap| gap.contains("too many combinations")) => Judgement::TooManyViews,
+        _ => Judgement::Inconclusive,
+    };
+    (judgement, failure, Some(report))
+}
+
+/// Removes lines for as long as the disagreement stays the same.
+fn shrink(mut program: Program) -> Program {
+    let symptom = |program: &Program| {
+        let (judgement, failure, report) = judge(program);
+        (judgement, failure, report.and_then(|report| report.errors().next().map(|error| error.rule)))
+    };
+    let wanted = symptom(&program);
+    loop {
+        let lengths: Vec<_> = program.listings().map(|lines| lines.len()).collect();
+        let lines = lengths.iter().enumerate().flat_map(|(listing, &n)| (0..n).map(move |line| (listing, line)));
+        let mut shrunk = false;
+        for (listing, line) in lines.rev() {
+            let mut smaller = program.clone();
+            let removed = smaller.listings().nth(listing).map(|lines| lines.remove(line).op);
+            if !matches!(removed, Some(Op::Launch(_))) && symptom(&smaller) == wanted {
+                (program, shrunk) = (smaller, true);
+            }
+        }
+        if !shrunk {
+            return program;
+        }
+    }
+}
+
+fn describe(seed: u64, program: Program) -> String {
+    let program = shrink(program);
+    let (judgement, failure, report) = judge(&program);
+    let report = report.map(|report| report.to_string()).unwrap_or_default();
+    format!(
+        "\n{judgement:?} for HCCL_SCHED_SEED={seed} HCCL_SCHED_CASES=1, which shrinks to\n{program}\
+         The enumerator's failure: {failure:?}\nThe checker: {report}\n"
+    )
+}
+
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} is {text:?}, which is no whole number")))
+}
+
+#[derive(Default)]
+struct Tally {
+    judgements: BTreeMap<Judgement, u64>,
+    /// How often a feature is in a program that both pass, and in one that both fail.
+    features: BTreeMap<&'static str, [u64; 2]>,
+}
+
+impl Tally {
+    fn count(&self, wanted: impl Fn(Judgement) -> bool) -> u64 {
+        self.judgements.iter().filter(|(judgement, _)| wanted(**judgement)).map(|(_, count)| count).sum()
+    }
+
+    /// Guards against a generator that has gone dull, and against agreement by abstention.
+    fn assert_variety(&self, features: &[&str]) {
+        let cases = self.count(|_| true);
+        let percent = |wanted: Judgement| 100.0 * self.count(|judgement| judgement == wanted) as f64 / cases as f64;
+        assert!(percent(Judgement::BothPass) > 30.0);
+        assert!(self.count(|judgement| matches!(judgement, Judgement::BothFail(_))) > cases * 3 / 10);
+        for failure in [Failure::Hang, Failure::Race, Failure::WrongValue] {
+            assert!(percent(Judgement::BothFail(failure)) > 2.0, "few programs end in a {failure:?}");
+        }
+        assert!(percent(Judgement::HarmlessMisuse) < 4.0);
+        assert!(percent(Judgement::TooManyViews) < 0.2);
+        assert!(percent(Judgement::TooLarge) < 10.0);
+        for feature in features {
+            let [passing, failing] = self.features.get(feature).copied().unwrap_or_default();
+            assert!(passing.min(failing) > cases / 1000, "{feature}: in {passing} passing and {failing} failing");
+        }
+    }
+}
+
+/// Compares the two on `HCCL_SCHED_CASES` programs from `HCCL_SCHED_SEED` on, which must make use of `features`.
+pub(crate) fn agree(target: Target, default_seed: u64, features: &[&str]) {
+    let first = setting("HCCL_SCHED_SEED").unwrap_or(default_seed);
+    let cases = setting("HCCL_SCHED_CASES").unwrap_or(CASES);
+    let (mut tally, mut complained) = (Tally::default(), 0);
+    for seed in first..first + cases {
+        let Case { program, features } = generate(target, seed);
+        let (judgement, ..) = judge(&program);
+        *tally.judgements.entry(judgement).or_default() += 1;
+        match judgement {
+            Judgement::BothPass | Judgement::BothFail(_) => {
+                let verdict = usize::from(judgement != Judgement::BothPass);
+                features.into_iter().for_each(|feature| tally.features.entry(feature).or_default()[verdict] += 1);
+            }
+            Judgement::HarmlessMisuse | Judgement::TooLarge => {}
+            Judgement::TooManyViews => println!("inconclusive for seed {seed}"),
+            // These programs are far within the budgets, so any other inconclusive check is a fault.
+            Judgement::Inconclusive | Judgement::FalsePass | Judgement::FalseError => {
+                complained += 1;
+                match complained <= setting("HCCL_SCHED_SHOW").unwrap_or(3) {
+                    true => println!("{}", describe(seed, program)),
+                    false => println!("also {judgement:?} for seed {seed}"),
+                }
+            }
+        }
+    }
+    println!("{target:?}, seeds {first}..{}: {:?}", first + cases, tally.judgements);
+    assert_eq!(complained, 0, "the enumerator and the checker disagree");
+    if cases >= CASES {
+        tally.assert_variety(features);
+    }
+}

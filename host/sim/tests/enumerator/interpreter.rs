@@ -1,0 +1,209 @@
+//! Runs a [`Program`] under the checker, as ordinary closures.
+
+use hccl_sched_sim::{Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Rank, ReduceOp, Report};
+
+use crate::program::{
+    Collective, Line, MAX_GROUPS, MAX_TASKS, Op, Poll, Program, REGISTERS, Source, Task, Value, WINDOW_WORDS, WORDS,
+    Word,
+};
+
+type Registers = [Value; REGISTERS];
+
+/// Where a rank's words are.
+#[derive(Clone, Copy)]
+struct Places {
+    buffer: u64,
+    /// The sizes and offsets of an AlltoAllvWrite: one word for each peer, in two halves.
+    arrays: u64,
+}
+
+impl Places {
+    fn address(self, gm: &Gm, word: Word) -> u64 {
+        match word.index.checked_sub(WINDOW_WORDS) {
+            None => gm.window(word.rank as u32) + 4 * u64::from(word.index),
+            Some(index) => self.buffer + 4 * u64::from(index),
+        }
+    }
+
+    /// The operations that hosts and cores share.
+    fn access(self, gm: &Gm, registers: &mut Registers, op: &Op) {
+        let at = |word| self.address(gm, word);
+        match *op {
+            Op::Load(register, word) => registers[register] = gm.load::<i32>(at(word)) as Value,
+            Op::Store(word, value) => gm.store(at(word), i32::from(value)),
+            Op::StoreRegister(word, register) => gm.store(at(word), i32::from(registers[register])),
+            Op::StorePair(word, values) => gm.write(at(word), &values.map(i32::from)),
+            Op::AtomicAdd(word, value) => gm.atomic_add(at(word), &[i32::from(value)]),
+            Op::PollPair(word, tests) => loop {
+                let mut values = [0i32; 2];
+                gm.read(at(word), &mut values);
+                if tests[0].holds(values[0] as Value) && tests[1].holds(values[1] as Value) {
+                    break;
+                }
+            },
+            Op::Fail => gm.expect(false, "this line is not reached"),
+            _ => unreachable!("{op:?} is no access"),
+        }
+    }
+
+    fn prepare(self, gm: &Gm, task: Task, commit: bool) -> Call {
+        let own = |index| self.address(gm, Word { rank: gm.rank() as usize, index });
+        let (send, recv, repeat) = (own(task.send), own(task.recv), task.repeat);
+        let (count, data_type, stride) = (1, DataType::Int32.raw(), repeat.into());
+        match task.collective {
+            Collective::AllReduce => {
+                Call::AllReduce { commit, send, recv, count, data_type, op: ReduceOp::Sum.raw(), repeat }
+            }
+            Collective::AllGather => Call::AllGather { commit, send, recv, count, data_type, stride, repeat },
+            Collective::AlltoAll => Call::AlltoAll { commit, send, recv, count, data_type, stride, repeat },
+            Collective::AlltoAllvWrite => Call::AlltoAllvWrite {
+                commit,
+                input: send,
+                send_sizes: self.arrays,
+                send_offsets: self.arrays + 16 * u64::from(gm.ranks()),
+                window_offset: 4 * (u64::from(task.recv) + u64::from(gm.rank())),
+                local_bytes: 4,
+            },
+        }
+    }
+}
+
+struct Kernel<'a> {
+    program: &'a Program,
+    core: &'a Core<'a>,
+    places: Places,
+    clients: [Option<Hccl<'a>>; MAX_GROUPS],
+    handles: [Handle; MAX_TASKS],
+    registers: Registers,
+}
+
+impl<'a> Kernel<'a> {
+    fn client(&mut self, group: usize) -> &Hccl<'a> {
+        self.clients[group].get_or_insert_with(|| self.core.new_hccl(self.program.target.server, self.program.config))
+    }
+
+    fn client_of(&mut self, task: usize) -> (&Hccl<'a>, Handle) {
+        let handle = self.handles[task];
+        (self.client(self.program.tasks[task].group), handle)
+    }
+
+    fn sample(&mut self, source: Source) -> Value {
+        match source {
+            Source::Flag(word) => self.core.load_flag::<i32>(self.places.address(self.core, word)) as Value,
+            Source::Query(task) => {
+                let (client, handle) = self.client_of(task);
+                client.query(handle) as Value
+            }
+        }
+    }
+
+    fn poll(&mut self, poll: &Poll) {
+        loop {
+            for (index, &(source, test)) in poll.until.iter().enumerate() {
+                let value = self.sample(source);
+                if test.holds(value) && (poll.any || index + 1 == poll.until.len()) {
+                    return poll.keep.into_iter().for_each(|register| self.registers[register] = value);
+                } else if !test.holds(value) && (!poll.any || index + 1 == poll.until.len()) {
+                    poll.previous.into_iter().for_each(|register| self.registers[register] = value);
+                    break;
+                }
+            }
+            poll.waited.into_iter().for_each(|register| self.registers[register] = 1);
+        }
+    }
+
+    fn perform(&mut self, op: &Op) {
+        let (program, core) = (self.program, self.core);
+        match *op {
+            Op::Init { group } => {
+                self.clients[group] = Some(core.hccl_with(group, program.target.server, program.config));
+            }
+            Op::Prepare { task, commit } => {
+                let call = self.places.prepare(core, program.tasks[task], commit);
+                self.handles[task] = self.client_of(task).0.prepare(call);
+            }
+            Op::Commit(task) => {
+                let (client, handle) = self.client_of(task);
+                client.commit(handle);
+            }
+            Op::Wait(task) => {
+                let (client, handle) = self.client_of(task);
+                client.wait(handle);
+            }
+            Op::GroupSync { group, after } => {
+                let (source, handle) = (program.tasks[after].group as i8, self.handles[after].0);
+                self.client(group).call(Call::InterHcclGroupSync { group: source, handle });
+            }
+            Op::Finalize { group } => self.client(group).finalize(),
+            Op::SyncAll { aiv_only: true } => core.sync_all(),
+            Op::SyncAll { aiv_only: false } => core.sync_both_kinds(),
+            Op::SetFlag { mode, id } => core.set_flag(mode, id.into()),
+            Op::WaitFlag { mode, id } => core.wait_flag(mode, id.into()),
+            Op::Sample(register, source) => self.registers[register] = self.sample(source),
+            Op::Poll(ref poll) => self.poll(poll),
+            _ => self.places.access(core, &mut self.registers, op),
+        }
+    }
+}
+
+fn run_kernel(program: &Program, core: &Core, places: Places, listings: &[Vec<Line>]) {
+    let index = program.cores.iter().position(|&id| id == core.id()).expect("the program lists every core");
+    let (handles, registers) = ([Handle(-1); MAX_TASKS], [0; REGISTERS]);
+    let mut kernel = Kernel { program, core, places, clients: [None, None], handles, registers };
+    for line in &listings[index] {
+        if line.applies(&kernel.registers) {
+            kernel.perform(&line.op);
+        }
+    }
+}
+
+fn give_tiling(program: &Program, rank: &mut Rank) {
+    let mut configs = Vec::new();
+    for group in 0..program.groups {
+        let ops = [
+            (TilingOp::AllReduce, Collective::AllReduce),
+            (TilingOp::AllGather, Collective::AllGather),
+            (TilingOp::AlltoAll, Collective::AlltoAll),
+            (TilingOp::AlltoAllvWrite, Collective::AlltoAllvWrite),
+        ];
+        for (op, collective) in ops {
+            if program.tasks.iter().any(|task| (task.group, task.collective) == (group, collective)) {
+                let mut config = rank.config(op, DataType::Int32);
+                config.set_group_name(format!("group{group}").as_bytes()).expect("the name is short");
+                configs.push(config);
+            }
+        }
+    }
+    if !configs.is_empty() {
+        rank.tiling(&configs);
+    }
+}
+
+fn run_host(program: &Program, rank: &mut Rank) {
+    let peers = 0..u64::from(rank.ranks());
+    let offsets = peers.clone().map(|peer| 4 * peer).chain(peers.clone().map(|peer| 4 * peer + 2));
+    let arrays: Vec<u64> = std::iter::repeat_n(2, 2 * peers.count()).chain(offsets).collect();
+    let places = Places { buffer: rank.alloc("buffer", 4 * WORDS as u64), arrays: rank.alloc_with("arrays", &arrays) };
+    give_tiling(program, rank);
+    let (code, mut registers) = (&program.ranks[rank.rank() as usize], [0; REGISTERS]);
+    for line in &code.host {
+        match line.op {
+            _ if !line.applies(&registers) => {}
+            Op::Launch(launch) => {
+                rank.launch(program.kernel_type, |core| run_kernel(program, core, places, &code.kernels[launch]));
+            }
+            Op::HostBarrier => rank.barrier(),
+            _ => places.access(rank, &mut registers, &line.op),
+        }
+    }
+}
+
+pub(crate) fn check(program: &Program) -> Report {
+    Checker::new(program.target.platform)
+        .ccu_revision(program.target.revision)
+        .ranks(program.ranks.len() as u32)
+        .blocks(program.blocks)
+        .max_steps(10_000_000)
+        .check(|rank| run_host(program, rank))
+        .unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}"))
+}

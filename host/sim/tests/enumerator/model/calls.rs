@@ -1,0 +1,142 @@
+//! The private half of each `Hccl<>` call, and the misuses that show in a core's own counts.
+
+use hccl_sched_sim::{CcuRevision, CoreKind, CoreType};
+
+use super::state::Who;
+use super::{Failure, Machine};
+use crate::program::Op;
+
+impl Machine<'_> {
+    pub(super) fn is_worker(&self, who: Who) -> bool {
+        let (core, config) = (self.program.cores[who.core], self.program.config);
+        let excluded = match config.core_type {
+            CoreType::OnAiv => Some(CoreKind::Aic),
+            CoreType::OnAic => Some(CoreKind::Aiv),
+            _ => None,
+        };
+        i64::from(core.index) == config.block_id && Some(core.kind) != excluded
+    }
+
+    /// The tasks that a core has prepared in a group.
+    pub(super) fn prepared(&self, who: Who, group: usize) -> impl Iterator<Item = usize> {
+        let tasks = &self.program.tasks;
+        (0..tasks.len()).filter(move |&task| tasks[task].group == group && self[who].handle[task] > 0)
+    }
+
+    pub(super) fn last_prepared(&self, who: Who, group: usize) -> Option<usize> {
+        self.prepared(who, group).max_by_key(|&task| self[who].handle[task])
+    }
+
+    fn require_open(&self, who: Who, group: usize) -> Result<(), Failure> {
+        match self[who].clients[group] {
+            client if !client.initialised => Err(Failure::Undefined("a call before InitV2")),
+            client if client.finalized => Err(Failure::Undefined("a call after Finalize")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_handle(&self, who: Who, task: usize) -> Result<(), Failure> {
+        self.require_open(who, self.program.tasks[task].group)?;
+        if self[who].handle[task] == 0 { Err(Failure::Undefined("a handle that no Prepare gave")) } else { Ok(()) }
+    }
+
+    /// Does what a call does before it touches anything shared. Returns whether that is all of it.
+    pub(super) fn enter_call(&mut self, who: Who, op: &Op) -> Result<bool, Failure> {
+        let (tasks, target) = (&self.program.tasks, self.program.target);
+        let ccu = target.is_ccu();
+        match *op {
+            Op::Init { group } => {
+                self[who].clients[group].initialised = true;
+                Ok(!(ccu && target.revision == CcuRevision::B && self.is_worker(who)))
+            }
+            Op::Prepare { task, commit } => {
+                let (group, repeat) = (tasks[task].group, tasks[task].repeat);
+                self.require_open(who, group)?;
+                let rival = |core| core != who && self.is_worker(core) && self.prepared(core, group).count() > 0;
+                if self.is_worker(who) && self.cores_of(who.rank).any(rival) {
+                    return Err(Failure::Undefined("two workers post to the same slots"));
+                }
+                let base = self.prepared(who, group).map(|earlier| tasks[earlier].repeat).sum();
+                self[who].slot[task] = if ccu { base } else { self[who].clients[group].next };
+                self[who].handle[task] = self.prepared(who, group).count() as u8 + 1;
+                if !ccu {
+                    self[who].clients[group].next += 1;
+                }
+                if commit && !self.is_worker(who) {
+                    self[who].committed[task] = repeat;
+                }
+                Ok(!self.is_worker(who) || (ccu && !commit))
+            }
+            Op::Commit(task) => {
+                self.require_handle(who, task)?;
+                if self[who].committed[task] >= tasks[task].repeat {
+                    return match ccu && self.is_worker(who) {
+                        true => Err(Failure::Undefined("a round past the buffers")),
+                        false => Ok(true),
+                    };
+                }
+                let behind = |earlier: usize| {
+                    self[who].handle[earlier] < self[who].handle[task]
+                        && self[who].committed[earlier] < tasks[earlier].repeat
+                };
+                if ccu && self.prepared(who, tasks[task].group).any(behind) {
+                    self.misuses.insert(&["commit-order"]);
+                }
+                self[who].committed[task] += u8::from(!self.is_worker(who));
+                Ok(!self.is_worker(who))
+            }
+            Op::Wait(task) => {
+                self.require_handle(who, task)?;
+                let (committed, waited) = (self[who].committed[task], self[who].waited[task]);
+                if waited >= tasks[task].repeat {
+                    self.misuses.extend(ccu.then_some(&["too-many-waits"][..]));
+                } else if waited >= committed {
+                    self.misuses.insert(&["wait-before-commit"]);
+                }
+                if ccu && self[who].slot[task] + waited != self[who].clients[tasks[task].group].tail {
+                    self.misuses.insert(&["wait-order", "too-few-waits"]);
+                }
+                // In these cases Wait returns -1 at once.
+                Ok(if ccu { committed == 0 } else { waited >= committed })
+            }
+            Op::GroupSync { group, after } => {
+                self.require_open(who, group)?;
+                self.require_handle(who, after)?;
+                self[who].clients[group].next += 1;
+                Ok(!self.is_worker(who))
+            }
+            Op::Finalize { group } => {
+                self.require_open(who, group)?;
+                self[who].clients[group].finalized = true;
+                if ccu && self.is_worker(who) && self.last_prepared(who, group).is_none() {
+                    return Err(Failure::Undefined("Finalize without a Prepare on CCU"));
+                }
+                Ok(!self.is_worker(who))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// On CCU a handle's uncommitted rounds are dropped in silence.
+    pub(super) fn note_unfinished_handles(&mut self, who: Who) {
+        let short = |(task, spec): (usize, &crate::program::Task)| {
+            self[who].handle[task] > 0 && self[who].committed[task] < spec.repeat
+        };
+        if self.program.target.is_ccu() && self.program.tasks.iter().enumerate().any(short) {
+            self.misuses.insert(&["too-few-commits"]);
+        }
+    }
+
+    /// A follower that prepares more than its worker has made a call that nothing sends.
+    pub(super) fn note_disagreeing_cores(&mut self, rank: usize) {
+        for group in 0..self.program.groups {
+            let most = |worker| {
+                let cores = self.cores_of(rank).filter(|&core| self.is_worker(core) == worker);
+                cores.map(|core| self.prepared(core, group).count()).max()
+            };
+            if most(false) > most(true) {
+                self.misuses.insert(&["no-worker"]);
+            }
+        }
+    }
+}
