@@ -6,5 +6,6 @@ SECTIONS {
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
   .data : { *(.data .data.* .sdata .sdata.*) }
   .bss : { *(.bss .bss.* .sbss .sbss.*) }
-  _stack_top = ALIGN(16) + 128K;
+  _stack_bottom = ALIGN(16);
+  _stack_top = _stack_bottom + 128K;
 }

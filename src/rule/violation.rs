@@ -141,7 +141,11 @@ impl core::error::Error for Violation {}
 #[cfg(feature = "defmt")]
 impl defmt::Format for Violation {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{} {}: {=str} {}", self.severity, self.rule, self.sentence(), self.values);
+        if MESSAGES {
+            defmt::write!(f, "{}: {}", self.rule, defmt::Display2Format(self));
+        } else {
+            defmt::write!(f, "{}", self.rule);
+        }
     }
 }
 

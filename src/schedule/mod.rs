@@ -40,7 +40,7 @@ use core::fmt;
 pub use rank::RankState;
 pub use run::Run;
 
-use crate::{Call, CcuRevision, CoreId, CoreSet, KernelType, Platform, ServerConfig, ServerType, Violation};
+use crate::{Call, CcuRevision, CoreId, CoreSet, KernelType, Platform, ServerConfig, ServerType, Span, Violation};
 
 /// One statement of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +149,10 @@ impl<'a> Schedule<'a> {
             arrays: &[],
             lines,
         }
+    }
+
+    const fn has_array(&self, array: Span) -> bool {
+        Span { address: Self::ARRAYS, bytes: (self.arrays.len() as u64).saturating_mul(8) }.contains(array)
     }
 
     /// Runs the schedule to its end on as many ranks as `ranks` has room for, and stops at the first error.

@@ -10,7 +10,7 @@ use super::{
     space::{Space, Store},
 };
 use crate::{
-    Awaiting, Call, Client, CoreId, CoreSet, Observer, Poll, Round, Server, ServerSpec, Violation,
+    Awaiting, Call, Client, CoreId, CoreSet, Observer, Poll, Round, Server, ServerSpec, Span, Violation,
     context::for_server,
     ledger::{Breach, Ledger},
     rule::violation,
@@ -214,6 +214,14 @@ impl RankState {
                 return Err(finding(rank, violation!(BadInit, "the context is not the schedule's"), Some(mark), None));
             }
             *context = for_server(schedule.platform, schedule.server, Schedule::CONTEXT);
+        }
+        if let Call::AlltoAllV { send_counts, send_displs, recv_counts, recv_displs, .. } = call {
+            let bytes = 8 * u64::from(role.client.context.ranks);
+            let known = |address| schedule.has_array(Span { address, bytes });
+            if role.client.is_worker() && ![send_counts, send_displs, recv_counts, recv_displs].into_iter().all(known) {
+                let unknown = violation!(OutOfBounds, "an array of AlltoAllV is not among the schedule's arrays");
+                return Err(finding(rank, unknown, Some(mark), None));
+            }
         }
         let before = role.state;
         if before == State::Running {

@@ -5,7 +5,7 @@ use super::{
     rank::{State, Warnings, finding, locate},
     space::{Space, Workspaces},
 };
-use crate::{Op, Rule, Span, Step, tiling::TilingSet};
+use crate::{Op, Rule, Step, tiling::TilingSet};
 
 /// A [`Schedule`] that is being run.
 pub struct Run<'a> {
@@ -107,9 +107,7 @@ impl RankState {
                     continue;
                 }
                 Step::Round(round) => {
-                    let known =
-                        Span { address: Schedule::ARRAYS, bytes: (schedule.arrays.len() as u64).saturating_mul(8) };
-                    if round.write_arrays().is_some_and(|arrays| known.contains(arrays)) {
+                    if round.write_arrays().is_some_and(|arrays| schedule.has_array(arrays)) {
                         round.check_writes(space, warnings).map_err(failed)?;
                     }
                     self.round = Some(round);

@@ -42,7 +42,7 @@ fn call(rng: &mut Rng, op: Op, context: u64, tiling: u64, arrays: u64) -> Call {
         (_, Op::AllReduce) => Call::AllReduce { commit, send, recv, count, data_type, op: reduce as u32, repeat },
         (_, Op::AllGather) => Call::AllGather { commit, send, recv, count, data_type, stride, repeat },
         (_, Op::AlltoAll) => Call::AlltoAll { commit, send, recv, count, data_type, stride, repeat },
-        (_, Op::AlltoAllV) => all_to_all_v(0, arrays >> 1 << 1 & !(1 << 8), 2, commit, repeat),
+        (_, Op::AlltoAllV) => all_to_all_v(0, arrays.min(u64::MAX - 64), 2, commit, repeat),
         (_, Op::BatchWrite) => Call::BatchWrite { commit, records: send, count: count as u32, queue },
         (_, Op::ReduceScatter) => {
             Call::ReduceScatter { commit, send, recv, count, data_type, op: reduce as u32, stride, repeat }

@@ -41,6 +41,13 @@ fn a_widening_sum_does_not_wrap() {
 }
 
 #[test]
+fn hifloat8_has_the_values_of_the_en_dtypes_package() {
+    let bits = |byte| Some(widen(DataType::Hif8, byte)).filter(|value| !value.is_nan()).map_or(0, f32::to_bits);
+    let weighted: u64 = (0..=255).map(|byte| (u64::from(byte) + 1) * u64::from(bits(byte))).sum();
+    assert_eq!(weighted, 87_733_145_960_448);
+}
+
+#[test]
 fn eight_bit_floats_have_their_published_ranges() {
     for (format, finite, least, most) in [
         (DataType::Fp8E4M3, 126, 0.5f32.powi(9), 448.0),

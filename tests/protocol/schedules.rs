@@ -263,6 +263,7 @@ fn arrays() {
     };
     for (target, call, arrays, expected) in [
         (A3, exchange, [3, 3, 0, 3, 3, 3, 3, 0], "()"),
+        (A3, all_to_all_v(0, Schedule::ARRAYS + 8, 2, true, 1), [0; 8], "out-of-bounds"),
         (A2, exchange, [3, 3, 0, 3, 3, 3, 3, 0], "unsupported-call"),
         (CCU, exchange, [3, 3, 0, 2, 3, 3, 3, 0], "(stride-overlap)"),
         (CCU, exchange, [3, 3, 0, 3, 3, 3, 2, 0], "stride-overlap"),

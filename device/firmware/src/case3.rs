@@ -70,6 +70,7 @@ struct Rank {
 }
 
 /// Runs the operator in three tiles on A2, and returns each rank's output.
+#[inline(never)]
 pub fn run(room: &mut [u64]) -> [[u16; M * N]; RANKS] {
     let mut problem = Problem::new(Platform::A2, RANKS as u32, M as u64, K as u64, N as u64).expect("a valid problem");
     (problem.pertoken, problem.int8_comm) = (true, true);

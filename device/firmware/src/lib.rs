@@ -7,4 +7,4 @@ pub mod case3;
 mod queue;
 
 pub use board::{Board, Entry, RANKS, ROOM_WORDS};
-pub use queue::{all_to_all_v_write, task_limit};
+pub use queue::{all_to_all_v_write, task_limit, validation};

@@ -4,7 +4,7 @@
 #![no_main]
 #![expect(unsafe_code, reason = "there is no runtime")]
 
-use hccl_sched_firmware::{ROOM_WORDS, all_to_all_v_write, case3, task_limit};
+use hccl_sched_firmware::{ROOM_WORDS, all_to_all_v_write, case3, task_limit, validation};
 use semihosting::io::Write;
 
 // QEMU has loaded the image and zeroed the RAM.
@@ -15,6 +15,8 @@ extern "C" fn main() -> ! {
     // SAFETY: `main` runs once, on one core.
     let room = unsafe { core::slice::from_raw_parts_mut((&raw mut ROOM).cast(), ROOM_WORDS) };
 
+    let line = validation(room);
+    defmt::info!("without its barrier, the schedule is refused at line {}; {} bytes of stack", line, stack_used());
     let [first, second] = all_to_all_v_write(room);
     defmt::info!("AlltoAllvWrite: the windows hold {=[u8]:a} and {=[u8]:a}", first, second);
     defmt::info!("{} tasks have run, and the next was refused", task_limit(room));
@@ -23,6 +25,18 @@ extern "C" fn main() -> ! {
     assert!(outputs == [case3::HOST_OUTPUT; 2]);
     defmt::info!("case 3: both ranks have the host's bits");
     semihosting::process::exit(0)
+}
+
+/// How much of the stack has ever held something other than zero.
+fn stack_used() -> usize {
+    unsafe extern "C" {
+        static _stack_bottom: u8;
+        static _stack_top: u8;
+    }
+    let (bottom, top) = ((&raw const _stack_bottom).addr(), (&raw const _stack_top).addr());
+    // SAFETY: the linker script has put the stack there.
+    let used = |address: &usize| unsafe { core::ptr::with_exposed_provenance::<u8>(*address).read_volatile() } != 0;
+    top - (bottom..top).find(used).unwrap_or(top)
 }
 
 /// The library's panic handler calls this. The checks of the firmware itself do panic.

@@ -1,6 +1,6 @@
 //! The queue on the 950's CCU. Each function panics if the library does not behave.
 
-use hccl_sched_core::Op;
+use hccl_sched_core::{Op, Rule};
 use hccl_sched_device::*;
 
 use crate::{Board, RANKS};
@@ -18,7 +18,7 @@ fn plain(kind: u32) -> HcclSchedCall {
 }
 
 #[expect(unsafe_code, reason = "calls the C interface")]
-fn launch(room: &mut [u64], op: Op) -> Board<'_> {
+fn tiling(op: Op) -> [u8; HCCL_SCHED_INIT_TILING_BYTES + HCCL_SCHED_CC_TILING_BYTES] {
     let config = HcclSchedTilingConfig {
         platform: CCU.platform,
         op: op.raw(),
@@ -35,12 +35,13 @@ fn launch(room: &mut [u64], op: Op) -> Board<'_> {
         ]
     };
     assert_eq!(built, [HcclSchedStatus::Ok; 2]);
-    Board::new(room, CCU, &tiling)
+    tiling
 }
 
 /// Each rank writes a message into both windows. Returns what they then hold.
+#[inline(never)]
 pub fn all_to_all_v_write(room: &mut [u64]) -> [[u8; 12]; RANKS] {
-    let mut board = launch(room, Op::AlltoAllvWrite);
+    let mut board = Board::new(room, CCU, &tiling(Op::AlltoAllvWrite));
     let mut waits = [HcclSchedStatus::Ok; RANKS];
     for (rank, messages) in [b"0 to 00 to 1", b"1 to 01 to 1"].into_iter().enumerate() {
         let (send, sizes) = (board.allocate(messages.len()), board.allocate(64));
@@ -64,8 +65,9 @@ pub fn all_to_all_v_write(room: &mut [u64]) -> [[u8; 12]; RANKS] {
 }
 
 /// Prepares AllGathers until one is refused, and then runs those before it. Returns their number.
+#[inline(never)]
 pub fn task_limit(room: &mut [u64]) -> i8 {
-    let mut board = launch(room, Op::AllGather);
+    let mut board = Board::new(room, CCU, &tiling(Op::AllGather));
     board.entry = hccl_sched_client_call_ccu;
     let (send, recv) = (board.allocate(8), board.allocate(8));
     let gather = HcclSchedCall { commit: true, send, recv, count: 4, repeat: 1, ..plain(HCCL_SCHED_ALL_GATHER) };
@@ -74,11 +76,49 @@ pub fn task_limit(room: &mut [u64]) -> i8 {
         board.run(1, gather);
         tasks += 1;
     }
-    assert_eq!((tasks, board.finding.rule), (63, hccl_sched_core::Rule::TooManyTasks as u32 + 1));
+    assert_eq!((tasks, board.finding.rule), (63, Rule::TooManyTasks as u32 + 1));
     for rank in 0..RANKS {
         (0..tasks)
             .for_each(|handle| assert_eq!(board.run(rank, HcclSchedCall { handle, ..plain(HCCL_SCHED_WAIT) }), 0));
         board.run(rank, plain(HCCL_SCHED_FINALIZE));
     }
     tasks
+}
+
+/// Validates an AllGather on all 64 vector cores, with its barrier and without. Returns the line then at fault.
+#[expect(unsafe_code, reason = "calls the C interface")]
+#[inline(never)]
+pub fn validation(room: &mut [u64]) -> i32 {
+    let (tiling, mut finding) = (tiling(Op::AllGather), HcclSchedFinding::default());
+    // SAFETY: any bytes are scratch memory.
+    let (_, scratch, _) = unsafe { room.align_to_mut::<HcclSchedScratch>() };
+    let verdicts = [HCCL_SCHED_SYNC_AIVS, HCCL_SCHED_GET_RANK_ID].map(|after_wait| {
+        let lines = [
+            HcclSchedCall { context: HCCL_SCHED_AT_CONTEXT, tiling: HCCL_SCHED_AT_TILING, ..plain(HCCL_SCHED_INIT) },
+            HcclSchedCall { offset: HCCL_SCHED_INIT_TILING_BYTES as u64, ..plain(HCCL_SCHED_SET_CC_TILING) },
+            HcclSchedCall { commit: true, send: 512, recv: 1024, count: 4, repeat: 1, ..plain(HCCL_SCHED_ALL_GATHER) },
+            plain(HCCL_SCHED_WAIT),
+            plain(after_wait),
+            plain(HCCL_SCHED_FINALIZE),
+        ]
+        .map(|call| HcclSchedLine { ranks: HCCL_SCHED_ALL, aivs: HCCL_SCHED_ALL, aics: 0, call });
+        let schedule = HcclSchedSchedule {
+            target: CCU,
+            ranks: RANKS as u32,
+            blocks: 32,
+            kernel_type: hccl_sched_core::KernelType::MixAic12.raw(),
+            tiling: tiling.as_ptr().cast(),
+            tiling_bytes: tiling.len(),
+            lines: lines.as_ptr(),
+            line_count: lines.len(),
+            ..Default::default()
+        };
+        // SAFETY: the pointers come from references.
+        unsafe { hccl_sched_validate(&schedule, scratch.as_mut_ptr(), scratch.len(), &mut finding) }
+    });
+    assert_eq!(
+        (verdicts, finding.rule),
+        ([HcclSchedStatus::Ok, HcclSchedStatus::BrokenRule], Rule::EarlyFinalize as u32 + 1)
+    );
+    finding.line
 }

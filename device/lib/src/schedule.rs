@@ -134,7 +134,8 @@ pub unsafe extern "C" fn hccl_sched_validate(
         let count = abi::known(Some(given.ranks as usize).filter(|ranks| *ranks <= scratch_count))?;
         // SAFETY: the crate's contract, and a `RankState` is no larger than an element.
         let ranks = unsafe { abi::slice_mut(scratch.cast::<MaybeUninit<RankState>>(), count) }?;
-        ranks.iter_mut().for_each(|rank| _ = rank.write(RankState::new()));
+        // Copied from a constant, since building it would take as much stack again.
+        ranks.iter_mut().for_each(|rank| *rank = const { MaybeUninit::new(RankState::new()) });
         // SAFETY: every element has just been written.
         let ranks = unsafe { &mut *(&raw mut *ranks as *mut [RankState]) };
 

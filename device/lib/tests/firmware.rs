@@ -4,7 +4,7 @@ use hccl_sched_device::*;
 use hccl_sched_firmware::{
     Board, RANKS, ROOM_WORDS, all_to_all_v_write,
     case3::{self, HOST_OUTPUT, Inputs, K, M, N},
-    task_limit,
+    task_limit, validation,
 };
 use hccl_sched_operator::{
     Call, Executor, Operand, Platform, RunOptions, Settings,
@@ -19,6 +19,11 @@ fn two_ranks_write_into_each_others_windows() {
 #[test]
 fn the_64th_task_is_refused() {
     assert_eq!(task_limit(&mut vec![0; ROOM_WORDS]), 63);
+}
+
+#[test]
+fn validation_blames_the_finalize() {
+    assert_eq!(validation(&mut vec![0; ROOM_WORDS]), 5);
 }
 
 #[test]
