@@ -14,8 +14,8 @@ use std::time::Instant;
 use hccl_sched_core::Severity;
 use rustc_hash::FxHashSet;
 
-use crate::choice::Lesson;
-use crate::engine::{Bench, Draft, Hold, Outcome, Printing, Script, execute, publish};
+use crate::choice::{Lesson, Target};
+use crate::engine::{Bench, Draft, Hold, Load, Outcome, Printing, Script, execute, publish};
 use crate::fiber::{Stacks, TrapGuard};
 use crate::guest::Program;
 use crate::memory::{Arena, DeviceMemory};
@@ -25,7 +25,7 @@ use crate::{Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
-use rehearsal::{Cue, rehearsals, without_idle_laps};
+use rehearsal::{Cue, rehearsals, with_probe, without_idle_laps};
 use search::{Branch, Search};
 
 /// What steers an execution besides knowledge.
@@ -63,6 +63,7 @@ struct Explorer<'a> {
     warnings: Vec<Draft>,
     gaps: Vec<String>,
     rehearsed: FxHashSet<u64>,
+    probed: FxHashSet<(SiteId, u8)>,
     has_printed: bool,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
@@ -88,6 +89,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         warnings: Vec::new(),
         gaps: Vec::new(),
         rehearsed: FxHashSet::default(),
+        probed: FxHashSet::default(),
         has_printed: false,
         entangled: false,
     };
@@ -148,6 +150,7 @@ impl Explorer<'_> {
         let mut outcome = self.execute(Script { printing, ..schedule.script() })?;
         outcome.polls.iter().for_each(|&(site, alone)| self.bench.knowledge.saw_polling(site, alone));
         self.restart_if_wiser()?;
+        self.probe(&outcome)?;
         outcome.loads.iter().for_each(|load| self.bench.knowledge.acquit(load.choice.key.site));
         self.restart_if_wiser()?;
         if !std::mem::replace(&mut self.has_printed, true) {
@@ -173,6 +176,32 @@ impl Explorer<'_> {
         self.check_time(&outcome)?;
         let branches = self.branch(&outcome, !failed)?;
         Ok(Visit { branches, traffic: outcome.complete.then_some(outcome.traffic) })
+    }
+
+    /// A loop whose condition holds at its first look is never seen to poll. So each such load that can meet a store
+    /// is shown a zero, and a very negative number. If it then looks again and goes on as before, it polls.
+    fn probe(&mut self, outcome: &Outcome) -> Result<(), Interrupt> {
+        let meets_store =
+            |load: &&Load| load.options.len() > 1 && matches!(load.choice.key.target, Target::Memory { .. });
+        for load in outcome.loads.iter().rev().filter(meets_store).filter(|_| !outcome.drifted) {
+            let site = load.choice.key.site;
+            for byte in [0, 0x80] {
+                if self.bench.knowledge.traits(site).polls || !self.probed.insert((site, byte)) {
+                    continue;
+                }
+                let rehearsal = Some(with_probe(&outcome.loads, load, byte));
+                let rehearsed = self.execute(Script { rehearsal, ..Script::default() })?;
+                self.check_time(&rehearsed)?;
+                if rehearsed
+                    .rehearsal
+                    .as_ref()
+                    .is_some_and(|script| script.was_followed(load.actor, outcome, &rehearsed))
+                {
+                    self.bench.knowledge.saw_polling(site, true);
+                }
+            }
+        }
+        self.restart_if_wiser()
     }
 
     /// Finds what else each load could have done, and rehearses what needs no execution of its own.

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::choice::{Key, Lesson, Waited};
 use crate::clock::{ActorId, Moment};
 use crate::engine::{Draft, Load, Outcome, digest};
-use crate::memory::Cells;
+use crate::memory::{Cells, DEFINED};
 use crate::sites::SiteId;
 
 /// Up to this many combinations of one core's variations are all tried. Beyond, each variation is, and each pair of
@@ -60,6 +60,12 @@ impl Rehearsal {
         if let Some(part) = self.parts.get_mut(&id) {
             part.tested.extend(part.lines.pop_front().and_then(|line| line.tests));
         }
+    }
+
+    /// Whether the actor has made all its loads, and done all else as before.
+    pub(super) fn was_followed(&self, id: ActorId, original: &Outcome, rehearsed: &Outcome) -> bool {
+        original.traces.get(&id) == rehearsed.traces.get(&id)
+            && self.parts.get(&id).is_none_or(|part| part.lines.is_empty())
     }
 
     /// `None` if the rehearsal went as the original did. Otherwise the shortcut to blame, if there is one.
@@ -143,6 +149,20 @@ pub(super) fn without_idle_laps(loads: &[Load]) -> Option<Rehearsal> {
         Cue { load, later: Vec::new() }.write([lingers(load).into(), 0], lines);
     }
     loads.iter().any(lingers).then_some(rehearsal)
+}
+
+/// The rehearsal in which the load `probed` first returns `byte` in every byte, and must then be repeated.
+pub(super) fn with_probe(loads: &[Load], probed: &Load, byte: u8) -> Rehearsal {
+    let mut rehearsal = Rehearsal::default();
+    for load in loads {
+        let (choice, lines) = (&load.choice, &mut rehearsal.parts.entry(load.actor).or_default().lines);
+        if std::ptr::eq(load, probed) {
+            let cells = Cells::from_elem(u16::from(byte) | DEFINED, choice.options.value(0).len());
+            lines.push_back(Line { key: choice.key, trace: choice.trace, cells, sees: Vec::new(), tests: None });
+        }
+        Cue { load, later: Vec::new() }.write([0, 0], lines);
+    }
+    rehearsal
 }
 
 /// Chooses one variation for each of `radices` in run `run`, from 1. `None` once all runs are made.

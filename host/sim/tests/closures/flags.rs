@@ -223,3 +223,33 @@ fn a_load_does_not_follow_the_next_store_of_its_own_core() {
     });
     report.assert_fails(Rule::DataRace);
 }
+
+#[test]
+fn a_wait_that_never_has_to_wait_is_still_a_poll() {
+    // With two ranks, the peer's data of one step implies its credit for the step before.
+    for copies in [false, true] {
+        let report = windows_only(2, 1, |core| {
+            let (ours, theirs) = (core.window(core.rank()), core.window(1 - core.rank()));
+            let credit = || {
+                let mut words = [0; 8];
+                if copies {
+                    core.read(ours + 2 * FLAG, &mut words)
+                } else {
+                    words[0] = core.load_flag(ours + 2 * FLAG)
+                }
+                words[0]
+            };
+            for step in 1..=12 {
+                let slot = 512 * (step as u64 % 2);
+                while credit() < step - 2 {}
+                core.write(theirs + slot, &[step]);
+                raise(core, theirs + FLAG, step);
+                while core.load_flag::<i32>(ours + FLAG) < step {}
+                core.expect(core.load::<i32>(ours + slot) == step, "the slot holds this step's data");
+                raise(core, theirs + 2 * FLAG, step);
+            }
+        });
+        report.assert_pass();
+        assert!(report.executions < 100, "{report}");
+    }
+}
