@@ -9,7 +9,7 @@ use hccl_sched_core::{DataType, ReduceOp};
 
 use super::mix;
 use crate::clock::Clock;
-use crate::memory::{BLOCK, BufferId, Cells, DeviceMemory, Race, Version, Via, cut, reduce_cells};
+use crate::memory::{BLOCK, BufferId, Cells, DeviceMemory, Race, Version, cut, reduce_cells};
 
 /// Beyond this many views, only one order of the candidates is tried.
 const MAX_VIEWS: usize = 1 << 16;
@@ -102,7 +102,7 @@ impl Options {
             let known = clock.knows(version.clock.now);
             if known {
                 options.idle_version = version.sequence + 1;
-            } else if version.access.via == Via::Round {
+            } else if version.access.via.is_output() {
                 options.race = Some(Race { other: version.access, other_writes: true, range: version.range.clone() });
             }
             let candidate = (!known).then(|| options.candidate(&version.clock));

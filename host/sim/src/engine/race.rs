@@ -47,7 +47,7 @@ impl Execution<'_> {
         // A small load that races may be the poll of a flag. The next execution will tell.
         let peek = [(access, other), (other, access)]
             .into_iter()
-            .find(|(load, store)| load.via == Via::Peek && store.via != Via::Round);
+            .find(|(load, store)| load.via == Via::Peek && !store.via.is_output());
         if peek.is_some_and(|(load, _)| self.knowledge.suspect(load.site)) {
             return;
         }

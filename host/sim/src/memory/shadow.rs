@@ -33,6 +33,11 @@ impl Via {
         matches!(self, Via::Scalar | Via::DataCopy)
     }
 
+    /// Whether a store delivers a round's output. Its parts land in any order, so none of them is a flag.
+    pub(crate) fn is_output(self) -> bool {
+        matches!(self, Via::Round | Via::WindowWrite)
+    }
+
     fn is_atomic(self) -> bool {
         matches!(self, Via::Atomic(_))
     }

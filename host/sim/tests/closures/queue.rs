@@ -119,3 +119,36 @@ fn an_ended_budget_is_inconclusive() {
     let report = follow_progress(Checker::new(Platform::A2).max_executions(4), 4);
     assert_eq!((report.verdict, report.executions), (Verdict::Inconclusive, 4));
 }
+
+#[test]
+fn the_end_of_a_message_in_the_window_is_no_flag() {
+    let receive = |waits: bool| {
+        let checked = Checker::new(Platform::Ascend950).blocks(1).check(|rank| {
+            // Each message has two halves of one word, which two dies write.
+            let (x, arrays) =
+                (rank.alloc_with("x", &[1i32; 4]), rank.alloc_with("arrays", &[4u64, 4, 4, 4, 0, 8, 4, 12]));
+            rank.tiling(&[rank.config(Op::AlltoAllvWrite, DataType::Int32)]);
+            rank.launch(KernelType::MixAiv10, |core| {
+                let (hccl, me) = (core.hccl(), u64::from(core.rank()));
+                let handle = hccl.prepare(Call::AlltoAllvWrite {
+                    commit: true,
+                    input: x,
+                    send_offsets: arrays + 32,
+                    send_sizes: arrays,
+                    window_offset: 8 * me,
+                    local_bytes: 8,
+                });
+                if waits {
+                    hccl.wait(handle);
+                }
+                let message = core.window(core.rank()) + 8 * (1 - me);
+                while core.load_flag::<i32>(message + 4) == 0 {}
+                core.expect(core.load::<i32>(message) == 1, "the first half has arrived");
+                hccl.finalize();
+            });
+        });
+        checked.unwrap()
+    };
+    receive(true).assert_pass();
+    receive(false).assert_fails(Rule::WindowMisuse);
+}
