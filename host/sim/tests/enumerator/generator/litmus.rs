@@ -25,6 +25,8 @@ struct Observation {
 struct Litmus {
     cast: Vec<Place>,
     cells: Vec<Cell>,
+    /// Whether there are only unconditional loads and stores, as in the classic tests.
+    classic: bool,
     /// A word that cores write plainly, if their observations let them.
     contested: Word,
     observations: Vec<Observation>,
@@ -58,7 +60,7 @@ impl Draft {
         let mut when = Vec::new();
         let latest = litmus.observations.iter().rfind(|seen| seen.place == place);
         let latest = latest.map(|seen| (seen.register, self.any_test(&seen.values)));
-        when.extend(latest.filter(|_| self.chance(30)));
+        when.extend(latest.filter(|_| !litmus.classic && self.chance(30)));
 
         let cell = self.rng.usize(..litmus.cells.len());
         let Cell { word, owner, ref values } = litmus.cells[cell];
@@ -72,7 +74,7 @@ impl Draft {
         };
         let last = values[values.len() - 1];
         let writes = matches!(source, Source::Flag(_)) && owner.map_or(self.chance(55), |owner| owner == place);
-        let op = match self.rng.u32(..20) {
+        let op = match self.rng.u32(if litmus.classic { 6..13 } else { 0..20 }) {
             0..2 if latest.is_some() => {
                 when = Vec::from_iter(latest);
                 let (register, value) = (super::SCRATCH, self.rng.i8(1..4));
@@ -93,7 +95,11 @@ impl Draft {
                 litmus.cells[cell].values.push(value);
                 op
             }
-            0..13 => Op::Sample(self.observation(litmus, place, [&values[..], &[last + 1]].concat()), source),
+            0..13 => {
+                let future = values[values.len() - 1] + 1;
+                let values = [&values[..], &[0, future]].concat();
+                Op::Sample(self.observation(litmus, place, values), source)
+            }
             roll => {
                 let mut until = vec![(source, self.final_test(&values))];
                 if roll >= 18 {
@@ -144,9 +150,10 @@ impl Draft {
             Cell { word: first.plus(index), owner, values: vec![0] }
         };
         let cells = (0..size.min(3) as u8).map(cell).collect();
-        let mut litmus = Litmus { cast, cells, contested: first.plus(3), observations: Vec::new() };
+        let mut litmus =
+            Litmus { cast, cells, classic: self.chance(35), contested: first.plus(3), observations: Vec::new() };
 
-        let length = if queue.is_some() { self.rng.usize(3..7) } else { self.rng.usize(5..13) };
+        let length = if queue.is_some() || litmus.classic { self.rng.usize(4..8) } else { self.rng.usize(5..13) };
         let mut positions: Vec<_> = (0..length).map(|_| self.rng.usize(..=body.len())).collect();
         positions.sort_unstable();
         for (inserted, position) in positions.into_iter().enumerate() {

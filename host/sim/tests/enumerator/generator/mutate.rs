@@ -17,7 +17,9 @@ impl Draft {
         if candidates.is_empty() {
             return;
         }
+        // A call that lacks its InitV2 or Prepare is a dull failure, so those get a second throw.
         let at = self.pick(&candidates);
+        let at = if repeatable(&beats[at][0].1) { at } else { self.pick(&candidates) };
         let victim = beats[at][self.rng.usize(..beats[at].len())].0;
         let scope = self.rng.u32(..5);
         let hit = |place: Place| match scope {

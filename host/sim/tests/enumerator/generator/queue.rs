@@ -25,6 +25,8 @@ enum Style {
     QueryInBatches,
     /// Asks once, and handles the round only if it has ended.
     QueryOnce,
+    /// Polls the output itself, which is a race.
+    Peek,
     /// Leaves it to Finalize.
     Never,
 }
@@ -67,7 +69,8 @@ impl Draft {
             let (collective, inputs, outputs) = match self.rng.u32(..4) {
                 _ if may_write && self.chance(40) => (Collective::AlltoAllvWrite, ranks, 0),
                 0 => (Collective::AllGather, 1, ranks),
-                1 => (Collective::AlltoAll, ranks, ranks),
+                // The AICPU client of 950 finds the tilings of two ops only.
+                1 if target.is_ccu() || target.platform != Platform::Ascend950 => (Collective::AlltoAll, ranks, ranks),
                 _ => (Collective::AllReduce, 1, 1),
             };
             let send = self.free_buffer;
@@ -155,6 +158,7 @@ impl Draft {
                 ("Query in batches", used_up, poll(Some(FINISHED)))
             }
             Style::QueryOnce => ("Query once", None, Op::Sample(FINISHED, Source::Query(index))),
+            Style::Peek => return self.peek(queue, reader, task, round),
             Style::Never => return self.consume_on_the_host(task, round),
         };
         self.note(feature);
@@ -181,6 +185,15 @@ impl Draft {
             }
             _ => self.consume_on_the_host(task, round),
         }
+    }
+
+    fn peek(&mut self, queue: &mut Queue, reader: usize, task: Task, round: u8) {
+        let poll = |(place, line): (Place, Line)| {
+            let Op::Load(_, word) = line.op else { return None };
+            let until = vec![(Source::Flag(word), Test::IsNot(0))];
+            Some((place, Op::Poll(Poll { until, any: false, keep: None, waited: None, previous: None }).into()))
+        };
+        queue.body.push(self.consume(Some(reader), &[], task, round).into_iter().filter_map(poll).collect());
     }
 
     fn consume_on_the_host(&mut self, task: Task, round: u8) {
@@ -234,7 +247,7 @@ impl Draft {
         if sums_answers {
             plans[last].awaited = 1;
         } else if target.is_ccu() && self.chance(20) {
-            plans[last].style = Never;
+            plans[last].style = self.pick(&[Never, Never, Peek]);
         }
 
         while plans.iter().zip(&tasks).any(|(plan, task)| plan.awaited.min(plan.committed) < task.repeat) {

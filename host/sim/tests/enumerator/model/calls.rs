@@ -4,7 +4,7 @@ use hccl_sched_sim::{CcuRevision, CoreKind, CoreType};
 
 use super::state::Who;
 use super::{Failure, Machine};
-use crate::program::Op;
+use crate::program::{Op, Task};
 
 impl Machine<'_> {
     pub(super) fn is_worker(&self, who: Who) -> bool {
@@ -27,15 +27,19 @@ impl Machine<'_> {
         self.prepared(who, group).max_by_key(|&task| self[who].handle[task])
     }
 
-    fn require_open(&self, who: Who, group: usize) -> Result<(), Failure> {
+    fn require_open(&mut self, who: Who, group: usize) -> Result<(), Failure> {
         match self[who].clients[group] {
             client if !client.initialised => Err(Failure::Undefined("a call before InitV2")),
-            client if client.finalized => Err(Failure::Undefined("a call after Finalize")),
+            client if client.finalized && self.is_worker(who) => Err(Failure::Undefined("a call after Finalize")),
+            client if client.finalized => {
+                self.misuses.insert(&["use-after-finalize"]);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
 
-    pub(super) fn require_handle(&self, who: Who, task: usize) -> Result<(), Failure> {
+    pub(super) fn require_handle(&mut self, who: Who, task: usize) -> Result<(), Failure> {
         self.require_open(who, self.program.tasks[task].group)?;
         if self[who].handle[task] == 0 { Err(Failure::Undefined("a handle that no Prepare gave")) } else { Ok(()) }
     }
@@ -62,10 +66,17 @@ impl Machine<'_> {
                 if !ccu {
                     self[who].clients[group].next += 1;
                 }
-                if commit && !self.is_worker(who) {
-                    self[who].committed[task] = repeat;
+                if commit {
+                    self.note_overtaking(who, task);
+                    self[who].committed[task] = if self.is_worker(who) { 0 } else { repeat };
                 }
                 Ok(!self.is_worker(who) || (ccu && !commit))
+            }
+            // The handle is still -1: Commit is ignored, and Wait returns -1.
+            Op::Commit(task) | Op::Wait(task) if self[who].handle[task] == 0 => {
+                self.require_open(who, tasks[task].group)?;
+                self.misuses.insert(&["invalid-handle", "core-kind-mismatch"]);
+                Ok(true)
             }
             Op::Commit(task) => {
                 self.require_handle(who, task)?;
@@ -75,13 +86,7 @@ impl Machine<'_> {
                         false => Ok(true),
                     };
                 }
-                let behind = |earlier: usize| {
-                    self[who].handle[earlier] < self[who].handle[task]
-                        && self[who].committed[earlier] < tasks[earlier].repeat
-                };
-                if ccu && self.prepared(who, tasks[task].group).any(behind) {
-                    self.misuses.insert(&["commit-order"]);
-                }
+                self.note_overtaking(who, task);
                 self[who].committed[task] += u8::from(!self.is_worker(who));
                 Ok(!self.is_worker(who))
             }
@@ -117,11 +122,20 @@ impl Machine<'_> {
         }
     }
 
+    /// On CCU rounds run in the order of their Commits, while Wait assumes that of the Prepares.
+    fn note_overtaking(&mut self, who: Who, task: usize) {
+        let (tasks, thread) = (&self.program.tasks, self[who]);
+        let behind =
+            |other: usize| thread.handle[other] < thread.handle[task] && thread.committed[other] < tasks[other].repeat;
+        if self.program.target.is_ccu() && self.prepared(who, tasks[task].group).any(behind) {
+            self.misuses.insert(&["commit-order"]);
+        }
+    }
+
     /// On CCU a handle's uncommitted rounds are dropped in silence.
     pub(super) fn note_unfinished_handles(&mut self, who: Who) {
-        let short = |(task, spec): (usize, &crate::program::Task)| {
-            self[who].handle[task] > 0 && self[who].committed[task] < spec.repeat
-        };
+        let short =
+            |(task, spec): (usize, &Task)| self[who].handle[task] > 0 && self[who].committed[task] < spec.repeat;
         if self.program.target.is_ccu() && self.program.tasks.iter().enumerate().any(short) {
             self.misuses.insert(&["too-few-commits"]);
         }
