@@ -29,10 +29,18 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Every core.
+    /// Every core that runs from the start. Blocks that the chip has no room for run only when others have ended.
     pub fn cores(self) -> CoreSet {
-        let (aics, aivs) = self.kernel_type.cores(self.blocks);
+        let (aics, aivs) = self.kernel_type.cores(self.blocks.min(self.kernel_type.max_blocks(self.platform)));
         CoreSet::first(aics, aivs)
+    }
+
+    /// Checks that all blocks run at once, as a barrier of all needs.
+    pub fn require_room(self) -> Result<(), Violation> {
+        let room = self.kernel_type.max_blocks(self.platform);
+        let sentence = "the barrier waits for {} blocks, and {platform} runs only {} of this kernel type at once";
+        require!(self.blocks <= room, BarrierDivergence, sentence, self.blocks, self.platform, room);
+        Ok(())
     }
 
     fn all(self, kind: CoreKind) -> CoreSet {
@@ -58,6 +66,7 @@ impl Grid {
 /// The cores that meet in `SyncAll<aiv_only>()` when `core` calls it. A set of one means that the call does nothing.
 pub fn barrier_members(grid: Grid, core: CoreId, aiv_only: bool) -> Result<CoreSet, Violation> {
     grid.require_mix()?;
+    grid.require_room()?;
     if !aiv_only {
         require!(
             grid.has_both_kinds(),
@@ -89,7 +98,7 @@ pub fn flag_route(grid: Grid, core: CoreId, mode: u8, id: u16) -> Result<FlagRou
     let other = if core.kind == CoreKind::Aic { CoreKind::Aiv } else { CoreKind::Aic };
     let route = |setters, receivers| Ok(FlagRoute { setters, receivers, counter });
     match (mode, core.kind) {
-        (0, kind) => route(grid.all(kind), grid.all(kind)),
+        (0, kind) => grid.require_room().and(route(grid.all(kind), grid.all(kind))),
         (1, CoreKind::Aic) => Err(violation!(FlagMisuse, "flag mode 1 joins the AIVs of a block, not {core}", core)),
         (1, kind) => route(grid.in_block(block, kind), grid.in_block(block, kind)),
         (2, kind) => route(grid.in_block(block, kind), grid.in_block(block, other)),

@@ -1,6 +1,6 @@
 //! The AICPU protocol: a message for each task, and two counters of turns beside it.
 
-use super::{Client, Outcome, Request, Selected, Stage, Stop, Task, advise};
+use super::{Client, Outcome, Request, Selected, Stage, Stop, Task};
 use crate::{
     Awaiting, Memory, Observer, Op, Signal,
     context::is_decoupled,
@@ -365,12 +365,6 @@ impl Client {
         if let Some((handle, task)) = self.find(|task| task.waited != 0 && task.waited < self.turns(task)) {
             observer.warn(self.too_few_waits(handle, task).as_warning());
         }
-        advise!(
-            observer,
-            self.platform.default_server() == self.server,
-            UnsupportedCall,
-            "the manual gives 950 no AICPU server"
-        );
         Ok(())
     }
 

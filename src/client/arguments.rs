@@ -129,14 +129,7 @@ impl Client {
         check_elements(count.max(stride))?;
         let rounds = count * u64::from(repeat);
         if op != Op::AllReduce && ranks > 1 {
-            let fails = op == Op::ReduceScatter && self.platform == Platform::A2;
-            require!(
-                !fails || stride == 0,
-                StrideOverlap,
-                "ReduceScatter on A2 takes no strideCount, and gets {}",
-                stride
-            );
-            let overlap = "strideCount is {}, and {} round{s} of {} elements need {}";
+            let overlap = "strideCount is {}, and with repeat {} and count {} the blocks overlap below {}";
             require!(stride == 0 || stride >= rounds, StrideOverlap, overlap, stride, repeat, count, rounds);
             advise!(observer, stride != 0 || repeat == 1, StrideOverlap, overlap, stride, repeat, count, rounds);
         }

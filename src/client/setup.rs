@@ -60,6 +60,8 @@ impl Client {
         if tiling != 0 {
             self.read_init_tiling(memory, observer, tiling)?;
         }
+        let documented = self.platform.default_server() == self.server;
+        advise!(observer, documented, UnsupportedCall, "the manual gives 950 no AICPU server");
         self.version = match (v2, tiling) {
             (false, 0) => version::NO_TILING,
             (false, _) => version::ADDRESS,

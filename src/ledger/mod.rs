@@ -138,6 +138,8 @@ impl<M: Copy, const CORES: usize> Ledger<M, CORES> {
             return self.begin_post(client, finalizes, mark);
         }
         let handle = match *call {
+            // The client itself reports that.
+            _ if !client.is_open() => None,
             Call::Wait { handle } => client.next_wait(handle).map(|_| handle),
             Call::Query { handle } => client.query_slot(handle).map(|_| handle),
             Call::Iterate { sync: true, handle, .. } => client.next_wait(handle).map(|_| handle),

@@ -147,8 +147,6 @@ impl Server {
         };
         let mut entries = self.tilings.entries.iter().copied();
         if message.version == version::NO_TILING {
-            let current = self.tilings.current;
-            require!(!current, MixedInitApi, "Init is called without a tiling, and the host made an Mc2InitTiling");
             let found = entries.find(|entry| entry.op == op.raw());
             let missing = found.is_none() && !self.tilings.entries.is_empty();
             require!(!missing, MissingCcTiling, "the launch's tiling has no entry for {op}", op);

@@ -196,8 +196,7 @@ impl Round {
             other.pitch(),
             b
         );
-        let differs =
-            "the input is at offset {} of rank {}'s window and at {} of rank {}'s, and peers are read at the own";
+        let differs = "the input is at offset {} of rank {}'s window and at {} of rank {}'s, and must be at the same";
         require!(
             own.window_offset == its.window_offset,
             WindowMisuse,

@@ -148,7 +148,13 @@ pub(super) fn configure(caller: Caller, &[call, state, a, b, c, d, e, f, g, h, i
         ConfigCall::SetGroupName => result = config.set_group_name(caller.bytes(a, b)),
         ConfigCall::SetAlgConfig => result = config.set_alg_config(caller.bytes(a, b)),
         ConfigCall::SetReduceType => result = config.set_reduce_type(a as u32, b as u8, c as u8),
-        ConfigCall::SetStepSize => result = config.set_step_size(a as u8),
+        ConfigCall::SetStepSize => {
+            result = config.set_step_size(a as u8);
+            if result.is_err() && a != 0 {
+                let message = format!("SetStepSize is refused on {}: only A3 has steps", caller.me().platform);
+                caller.report(Rule::UnsupportedCall, &message);
+            }
+        }
         ConfigCall::SetSkipLocalRankCopy => result = config.set_skip_local_rank_copy(a as u8),
         ConfigCall::SetSkipBufferWindowCopy => result = config.set_skip_buffer_window_copy(a as u8),
         ConfigCall::SetDebugMode => result = config.set_debug_mode(a as u8),

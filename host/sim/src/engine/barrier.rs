@@ -47,6 +47,7 @@ impl Execution<'_> {
             return Ok(0);
         }
         let grid = self.launch_of(id).grid;
+        grid.require_room().map_err(|violation| self.halt(id, violation))?;
         let started = grid.kernel_type.cores(grid.blocks).1;
         let cores = if cores == 0 { started } else { cores };
         if u32::from(core.index) >= cores || cores > started {

@@ -20,6 +20,8 @@ pub(super) struct Object {
     server: ServerType,
     /// Known from its Init on.
     pub(super) group: Option<u8>,
+    /// Whether its Init had no tiling.
+    bare: bool,
     /// Whether the ledger has seen the start of the present call.
     pub(super) begun: bool,
 }
@@ -56,7 +58,7 @@ impl Execution<'_> {
         if objects.len() == MAX_OBJECTS {
             return Err(self.refuse(id, format!("a core may construct {MAX_OBJECTS} Hccl objects in one launch")));
         }
-        objects.push(Object { client, server, group: None, begun: false });
+        objects.push(Object { client, server, group: None, bare: false, begun: false });
         Ok(objects.len() as u64 - 1)
     }
 
@@ -95,7 +97,7 @@ impl Execution<'_> {
         let Some(group) = joining.or(group) else { return Ok(0) };
         if joining.is_some() {
             self.open_station(id, group, self.actors[id].objects[object].server)?;
-            self.actors[id].objects[object].group = joining;
+            self.join_group(id, object, group, matches!(call, Call::Init { tiling: 0, .. }));
         }
         let is_step =
             booked && !matches!(call, Call::Query { .. }) && (matches!(polled, Poll::Ready(_)) || heard.releases());
@@ -111,6 +113,18 @@ impl Execution<'_> {
             Poll::Pending(awaiting) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
             Poll::Ready(result) if booked => self.complete_call(id, object, group, &call, result as u64),
             Poll::Ready(result) => Ok(result as u64),
+        }
+    }
+
+    fn join_group(&mut self, id: ActorId, object: usize, group: u8, bare: bool) {
+        let objects = &mut self.actors[id].objects;
+        let mixed = objects.iter().any(|other| other.group.is_some_and(|its| its != group) && other.bare != bare);
+        (objects[object].group, objects[object].bare) = (Some(group), bare);
+        if mixed {
+            self.error(Rule::MixedInitApi, id, self.actors[id].site, |_| {
+                Detail::new("one communicator is initialised with a tiling, and the other without")
+                    .here(format!("called on {id}"))
+            });
         }
     }
 

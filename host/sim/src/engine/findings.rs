@@ -159,7 +159,7 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
         Rule::ExpectationFailed => !by_uninitialised,
         _ => true,
     });
-    drafts.sort_by_key(|draft| draft.severity);
+    drafts.sort_by_key(|draft| (draft.severity, !draft.hard));
 
     let mut causes: Vec<(Finding, BTreeSet<ActorId>, bool)> = Vec::new();
     for Draft { rule, severity, hard, actor, site, detail, touched } in drafts {
@@ -184,8 +184,14 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
                 .cloned()
                 .collect::<Vec<_>>()
         };
+        let is_warning = !hard && !matches!(rule, Rule::ExpectationFailed | Rule::UninitialisedRead);
         let alike = |other: &Finding, other_hard: bool| {
-            (other.rule, other.severity) == (rule, severity) && (hard && other_hard || place(other) == place(&finding))
+            let (same_rule, same_place) = (other.rule == rule, place(other) == place(&finding));
+            match other_hard {
+                // What is an error on the worker is often a warning on its followers.
+                true => same_rule || (same_place && is_warning),
+                false => same_rule && same_place && other.severity == severity,
+            }
         };
         match causes.iter_mut().find(|(other, _, other_hard)| alike(other, *other_hard)) {
             Some((first, all, _)) => {

@@ -214,7 +214,10 @@ impl Execution<'_> {
         tiling_key: u64,
     ) -> Served {
         let platform = self.machine.platform;
-        kernel_type.check_blocks(platform, blocks).map_err(|error| self.refuse(id, error.to_string()))?;
+        // Too many blocks are bad input if the user chose them. If the host function did, the kernel may hang on them.
+        if blocks == 0 || blocks == self.machine.blocks {
+            kernel_type.check_blocks(platform, blocks).map_err(|error| self.refuse(id, error.to_string()))?;
+        }
         let grid = Grid { platform, kernel_type, blocks };
         let start = self.actors[id].clock.broadcast();
         let state = &mut self.ranks[usize::from(id.rank)];
@@ -258,7 +261,12 @@ impl Execution<'_> {
             Who::Core(core) => {
                 let launch = self.launch_of(id);
                 launch.running = launch.running.without(CoreSet::only(core));
+                let Grid { platform, kernel_type, blocks } = launch.grid;
                 if launch.running.is_empty() {
+                    if let Err(error) = kernel_type.check_blocks(platform, blocks) {
+                        self.refuse(Who::Host.on(id.rank), error.to_string());
+                        return;
+                    }
                     self.close_flags(id.rank);
                     self.close_ledgers(id.rank);
                 }
