@@ -1,36 +1,61 @@
-//! Runs the `// case: ARGS => EXPECTED` lines of the kernels in `tests/acceptance` and `device/examples`.
+//! Runs the `// case: ARGS => EXPECTED` lines of the kernels in the folders below.
 //!
-//! `EXPECTED` is `pass`, or an error that must be among the findings (`a|b`: either). A plain `cargo test` runs a quick
-//! subset, and `-- --include-ignored` runs all. `HCCL_SCHED_BINARY` names another binary to test, such as a release.
+//! `EXPECTED` is `pass`, or an error that must be among the findings (`a|b`: either). In the `EXACT` folders that must
+//! be the only error, and the warnings must be those that follow `with`. A list of platforms is a case for each.
+//!
+//! A plain `cargo test` runs a quick subset, and `-- --include-ignored` runs all. `HCCL_SCHED_BINARY` names another
+//! binary to test, such as a release.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
+use hccl_sched_core::Rule;
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const LOOSE: [&str; 2] = ["tests/acceptance", "device/examples"];
+const EXACT: [&str; 2] = ["tests/rules", "tests/patterns"];
 const QUICK: [&str; 4] =
     ["queue/all_reduce.cpp", "queue/query_no_wait.cpp", "memory/stale_flag.cpp", "vector/misaligned_operand.cpp"];
 
+struct Case {
+    kernel: PathBuf,
+    arguments: Vec<String>,
+    /// `pass`, or the errors that will do.
+    outcomes: Vec<String>,
+    warnings: Vec<String>,
+    exact: bool,
+}
+
 fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let mut trials = Vec::new();
-    for kernel in ["tests/acceptance", "device/examples"].iter().flat_map(|folder| kernels(&root.join(folder))) {
-        let text = fs::read_to_string(&kernel).unwrap();
-        for case in text.lines().filter_map(|line| line.strip_prefix("// case:")) {
-            let name = format!("{}{case}", kernel.strip_prefix(&root).unwrap().display());
-            let quick = QUICK.iter().any(|quick| kernel.ends_with(quick));
-            let (kernel, case) = (kernel.clone(), case.to_owned());
-            trials.push(Trial::test(name, move || run(&kernel, &case)).with_ignored_flag(!quick));
-        }
-    }
-    assert!(trials.iter().any(|trial| !trial.has_ignored_flag()), "no case was found");
+    let kernels_in = |folders: [&str; 2]| folders.map(|folder| kernels(&Path::new(ROOT).join(folder))).concat();
+    let exact = kernels_in(EXACT);
+    let cases: Vec<_> =
+        kernels_in(LOOSE).iter().chain(&exact).flat_map(|kernel| cases(kernel, exact.contains(kernel))).collect();
+    let unbroken: Vec<_> = Rule::ALL.iter().filter(|rule| !cases.iter().any(|case| case.breaks(rule.name()))).collect();
+    let mut trials = vec![
+        Trial::test("every rule has a case that breaks it", move || {
+            ensure(unbroken.is_empty(), format!("{unbroken:?}"))
+        }),
+        Trial::test("the kernels compile without warnings", move || compile(&exact)).with_ignored_flag(true),
+    ];
+    trials.extend(cases.into_iter().map(|case| {
+        let name = format!("{} {}", case.kernel.strip_prefix(ROOT).unwrap().display(), case.arguments.join(" "));
+        let quick = QUICK.iter().any(|quick| case.kernel.ends_with(quick));
+        Trial::test(name, move || case.run()).with_ignored_flag(!quick)
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn ensure(holds: bool, otherwise: String) -> Result<(), Failed> {
+    if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
 fn kernels(path: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(path) else {
+        assert!(path.exists(), "{} is missing", path.display());
         return path.extension().filter(|extension| *extension == "cpp").map(|_| path.to_owned()).into_iter().collect();
     };
     let mut found: Vec<_> = entries.flat_map(|entry| kernels(&entry.unwrap().path())).collect();
@@ -38,26 +63,78 @@ fn kernels(path: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn run(kernel: &Path, case: &str) -> Result<(), Failed> {
-    let (arguments, expected) = case.rsplit_once("=>").ok_or("the case has no `=>`")?;
-    let binary = env::var_os("HCCL_SCHED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hccl-sched").into());
-    let output = Command::new(binary)
-        .arg("check")
-        .arg(kernel)
-        .args(shlex::split(arguments).ok_or("the case has an open quote")?)
-        .args(["--format", "json"])
-        .env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
-        .env_remove("HCCL_BUFFSIZE")
-        .output()?;
-    let report: Value = serde_json::from_slice(&output.stdout)
-        .map_err(|_| format!("{}, no report: {}", output.status, String::from_utf8_lossy(&output.stderr)))?;
-    let findings = report["findings"].as_array().ok_or("the report has no findings")?;
-    let errors = findings.iter().filter(|finding| finding["severity"] == "error");
-    let errors: Vec<_> = errors.filter_map(|finding| finding["rule"].as_str()).collect();
-    let verdict = (output.status.code(), report["verdict"].as_str());
-    let holds = match expected.trim() {
-        "pass" => verdict == (Some(0), Some("pass")) && errors.is_empty(),
-        rules => verdict == (Some(1), Some("fail")) && rules.split('|').any(|rule| errors.contains(&rule)),
-    };
-    if holds { Ok(()) } else { Err(format!("{}: {report:#}", output.status).into()) }
+fn cases(kernel: &Path, exact: bool) -> Vec<Case> {
+    let text = fs::read_to_string(kernel).unwrap();
+    let mut cases = Vec::new();
+    for line in text.lines().filter_map(|line| line.strip_prefix("// case:")) {
+        let (arguments, expected) = line.rsplit_once("=>").expect("a case has a `=>`");
+        let (outcomes, warnings) = expected.split_once(" with ").unwrap_or((expected, ""));
+        let mut arguments = shlex::split(arguments).expect("a case closes its quotes");
+        let platforms = match arguments.iter().position(|argument| argument == "--platform") {
+            Some(at) => arguments.drain(at..at + 2).nth(1).unwrap(),
+            None => "950".into(),
+        };
+        for variant in arguments.iter().filter_map(|argument| variants(argument, exact)).flat_map(|all| all.split('+'))
+        {
+            let known = ["aicpu", "ccu"].contains(&variant) || text.contains(&format!("\"{variant}\""));
+            assert!(known, "{} has no variant `{variant}`", kernel.display());
+        }
+        cases.extend(platforms.split(',').map(|platform| Case {
+            kernel: kernel.to_owned(),
+            arguments: [vec!["--platform".into(), platform.into()], arguments.clone()].concat(),
+            outcomes: outcomes.trim().split('|').map(Into::into).collect(),
+            warnings: warnings.split_whitespace().map(Into::into).collect(),
+            exact,
+        }));
+    }
+    cases
+}
+
+/// The value of `-DCASE`, which `tests/rules/common.h` also takes from the environment to save compilations.
+fn variants(argument: &str, exact: bool) -> Option<&str> {
+    argument.strip_prefix("-DCASE=").filter(|_| exact)
+}
+
+fn compile(kernels: &[PathBuf]) -> Result<(), Failed> {
+    let mut command = Command::new("c++");
+    command.args("-std=c++17 -fsyntax-only -Wall -Wextra -Werror -D__NPU_ARCH__=2201 -DCASE=any -I".split(' '));
+    let output = command.arg(Path::new(ROOT).join("device/ascendc/include")).args(kernels).output()?;
+    ensure(output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+impl Case {
+    fn breaks(&self, rule: &str) -> bool {
+        self.exact && (self.outcomes == [rule] || self.warnings.iter().any(|warning| warning == rule))
+    }
+
+    fn run(&self) -> Result<(), Failed> {
+        let binary = env::var_os("HCCL_SCHED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hccl-sched").into());
+        let mut command = Command::new(binary);
+        command.arg("check").arg(&self.kernel).args(["--format", "json"]);
+        command.env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command.env_remove("HCCL_BUFFSIZE").env_remove("CASE");
+        for argument in &self.arguments {
+            match variants(argument, self.exact) {
+                Some(variants) => command.env("CASE", variants),
+                None => command.arg(argument),
+            };
+        }
+        let output = command.output()?;
+        let report: Value = serde_json::from_slice(&output.stdout)
+            .map_err(|_| format!("{}, no report: {}", output.status, String::from_utf8_lossy(&output.stderr)))?;
+        let findings = report["findings"].as_array().ok_or("the report has no findings")?;
+        let [errors, mut warnings] = ["error", "warning"].map(|severity| {
+            let findings = findings.iter().filter(|finding| finding["severity"] == severity);
+            findings.filter_map(|finding| finding["rule"].as_str()).collect::<Vec<_>>()
+        });
+        let verdict = (output.status.code(), report["verdict"].as_str());
+        let holds = if self.outcomes == ["pass"] {
+            verdict == (Some(0), Some("pass")) && errors.is_empty()
+        } else {
+            verdict == (Some(1), Some("fail")) && self.outcomes.iter().any(|rule| errors.contains(&rule.as_str()))
+        };
+        warnings.sort_unstable_by_key(|found| self.warnings.iter().position(|expected| expected == found));
+        let no_others = !self.exact || (errors.len() <= 1 && warnings == self.warnings);
+        ensure(holds && no_others, format!("{}: {report:#}", output.status))
+    }
 }
