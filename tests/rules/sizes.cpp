@@ -33,7 +33,7 @@ __global__ __aicore__ void Large(GM_ADDR x, GM_ADDR y, uint64_t count, uint8_t r
 
 HCCL_SCHED_HOST(rank) {
     constexpr uint64_t kLimit = (256 << 20) / sizeof(int32_t);
-    const uint64_t count = Is("half") ? kLimit / 2 : Is("whole") ? kLimit : kLimit + 1;
+    const uint64_t count = Is("over") ? kLimit + 1 : Is("whole") ? kLimit : Is("half") ? kLimit / 2 : 0;
     const HcclCMDType op = Is("gather")    ? HCCL_CMD_ALLGATHER
                            : Is("scatter") ? HCCL_CMD_REDUCE_SCATTER
                            : Is("reduce")  ? HCCL_CMD_ALLREDUCE
