@@ -1,8 +1,8 @@
 //! A `no_std`, fixed-memory model of the device-side HCCL task queue.
 //!
 //! A [`Client`] is one core's `Hccl<>` object and a [`Server`] is the AICPU or CCU that serves it. They talk through
-//! the vendor's real bytes in a [`Memory`]. Nothing blocks: a call that must wait says what for, and the caller
-//! decides who runs next. A broken [`Rule`] is a [`Violation`]; no input causes a panic.
+//! the vendor's real bytes in a [`Memory`]. A call that cannot finish yet returns an [`Awaiting`], and scheduling
+//! is left to the caller. A broken [`Rule`] is a [`Violation`]; no input causes a panic.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,4 +1,4 @@
-//! How clients and servers reach memory: volatile pointers on a device, simulated memory on the host.
+//! How clients and servers reach memory, whether it is a device's or the checker's.
 
 /// The address space that one core or server sees. All protocol words are little-endian.
 pub trait Memory {

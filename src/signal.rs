@@ -53,7 +53,7 @@ pub enum Poll<T> {
     Pending(Awaiting),
 }
 
-/// What a client or server waits for. Its `Display` says so in the protocol's terms: "round 2 of handle 0".
+/// What a client or server waits for. It displays as a phrase for reports, such as "round 1 of handle 3".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Awaiting {

@@ -1,4 +1,4 @@
-//! Every rule, defined once. Reports, `explain` and the manual's rule page all read this table.
+//! The rules. Their one table supplies the text of findings, of `explain` and of `docs/rules.md`.
 
 mod table;
 mod violation;

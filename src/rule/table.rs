@@ -112,7 +112,7 @@ rules! {
         "A release build overruns its tables. On AICPU, Finalize is written past the ring and the kernel hangs."
         "Merge tasks with `repeat`, which does not count, or split the work over launches."
     TransferTooLarge "transfer-too-large" Error CCU:
-        "On CCU, one block for one peer in one round is over 256 MB."
+        "On CCU, a round moves more than 256 MiB to or from a single peer."
         "Nothing checks or splits it, and the transport cannot write it."
         "Split the block into rounds with `repeat`, or into several tasks."
     TooManyRanks "too-many-ranks" Warning A3_950:
@@ -170,7 +170,7 @@ rules! {
          disagree return early or hang."
         "Commit and wait in Prepare order."
     CommitOrder "commit-order" Error CCU:
-        "On CCU, a round is sent before all rounds of the earlier handles."
+        "On CCU, a handle's round goes out while an earlier handle still has rounds to send."
         "Rounds run in Commit order and Wait assumes Prepare order, so it watches a different round."
         "Prepare the tasks in the order in which they are committed."
     EarlyFinalize "early-finalize" Error ALL:

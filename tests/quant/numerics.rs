@@ -1,4 +1,4 @@
-//! Values worked out by hand at the places where the arithmetic is easy to get wrong.
+//! Known values at the places where the arithmetic is easy to get wrong.
 
 use hccl_sched_core::quant::OutputType::{Bf16, Float16};
 use hccl_sched_core::quant::WeightLayout;

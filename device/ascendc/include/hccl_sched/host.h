@@ -28,18 +28,18 @@ class Rank {
         return (GM_ADDR)hccl_sched_call(abi::kAlloc, abi::Word(name.start), name.bytes, bytes);
     }
 
-    // Copies a tiling struct to device memory, and hands its Mc2CcTilings to the servers of the next launch.
+    // The address of a device copy of `tiling`. Its Mc2CcTilings configure the servers of the next launch.
     template <class T>
     GM_ADDR Tiling(const T& tiling) {
         static_assert(!std::is_pointer<T>::value, "Tiling takes the struct itself, not its address");
         return (GM_ADDR)hccl_sched_call(abi::kTiling, abi::Word(&tiling), sizeof(T));
     }
 
-    // The rank's own In window. It starts zeroed and outlives launches.
+    // This rank's In window: all zeros at first, then as the last launch left it.
     GM_ADDR Window(uint32_t group = 0) const { return (GM_ADDR)hccl_sched_call(abi::kIdentity, abi::kWindow, group); }
     uint64_t WindowBytes() const { return hccl_sched_call(abi::kIdentity, abi::kWindowBytes); }
 
-    // Runs `kernel` on all cores, and returns when this rank's cores and servers have exited.
+    // Starts `kernel` on every core, and blocks until the last core and server of this rank is done.
     template <class... Parameters, class... Arguments>
     void Launch(void (*kernel)(Parameters...), Arguments&&... arguments) {
         static_assert(sizeof...(Parameters) == sizeof...(Arguments), "Launch needs one argument for each parameter");
@@ -47,7 +47,7 @@ class Rank {
         Start<Parameters...>(kernel, Convert<Parameters>(std::forward<Arguments>(arguments))...);
     }
 
-    // The host functions of all ranks meet.
+    // Blocks until every rank's host function has called it.
     void Barrier() { hccl_sched_call(abi::kBarrier); }
 
     void Expect(bool condition, abi::Text message) {

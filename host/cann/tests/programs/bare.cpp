@@ -1,5 +1,5 @@
 // A program that relies on the operator's header for everything else, as the vendor's samples do, and whose ranks
-// release their devices without waiting for each other. Every input has the bit pattern 1, so all scales are subnormal.
+// release their devices without waiting for each other. Inputs are integer ones, which as scales are subnormals.
 #include <thread>
 #include <vector>
 
