@@ -1,7 +1,7 @@
 //! Runs the `// case: ARGS => EXPECTED` lines of the kernels in the folders below.
 //!
-//! `EXPECTED` is `pass`, or a rule that the check has to report (`a|b` takes both). In the `EXACT` folders that must
-//! be the only error, and the warnings must be those that follow `with`. A list of platforms is a case for each.
+//! `EXPECTED` is `pass`, or a rule that the check has to report (`a|b`: one of the two). In the `EXACT` folders that
+//! must be the only error, and the warnings must be those that follow `with`. A list of platforms is a case for each.
 //!
 //! A plain `cargo test` runs a quick subset, and `-- --include-ignored` runs all. `HCCL_SCHED_BINARY` names another
 //! binary to test, such as a release.
