@@ -207,7 +207,7 @@ impl KernelType {
     }
 
     /// Whether barriers and cross-core flags work in this type.
-    pub const fn is_mix(self) -> bool {
+    pub(crate) const fn is_mix(self) -> bool {
         !matches!(self, Self::AivOnly | Self::AicOnly)
     }
 

@@ -9,8 +9,6 @@ use crate::{
 
 /// The highest value of a flag's counter.
 pub const FLAG_LIMIT: u32 = 15;
-/// The number of counters that a core has. Only an AIC in mode 4 uses those from 16.
-pub const FLAG_COUNTERS: usize = 32;
 /// The counters that `SyncAll` uses.
 pub const BARRIER_FLAGS: RangeInclusive<u8> = 11..=14;
 

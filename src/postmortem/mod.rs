@@ -31,6 +31,7 @@ const QUEUES: usize = multi::COMMITTED / (SLOTS * message::BYTES);
 /// What a dump holds.
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is no heap to put an area on")]
+#[non_exhaustive]
 pub enum Dump<'a> {
     /// A tiling struct.
     Tiling(Tiling<'a>),

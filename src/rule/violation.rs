@@ -38,7 +38,7 @@ impl Violation {
 
     /// The same violation as a warning.
     #[must_use]
-    pub const fn as_warning(mut self) -> Self {
+    pub(crate) const fn as_warning(mut self) -> Self {
         self.severity = Severity::Warning;
         self
     }

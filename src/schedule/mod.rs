@@ -57,6 +57,7 @@ pub enum Action {
 
 /// A statement, and who executes it. Each core runs its own lines in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Line {
     /// Bit r stands for rank r.
     pub ranks: u64,
@@ -70,6 +71,12 @@ impl Line {
     /// A line for `cores` on every rank.
     pub const fn new(cores: CoreSet, action: Action) -> Self {
         Self { ranks: u64::MAX, cores, action }
+    }
+
+    /// The same line for only the ranks whose bits are set.
+    #[must_use]
+    pub const fn on_ranks(self, ranks: u64) -> Self {
+        Self { ranks, ..self }
     }
 
     const fn is_for(&self, rank: u32, core: CoreId) -> bool {

@@ -87,6 +87,7 @@ fn judge(dump: &[u8], ranks: u32) -> Option<Area> {
             assert_eq!(area.current_task().is_some(), names_task, "{area:?}");
             return Some(area);
         }
+        Ok(other) => panic!("nothing checks {other:?}"),
     }
     None
 }

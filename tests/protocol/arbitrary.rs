@@ -138,7 +138,7 @@ fn the_validator_ends_on_any_schedule() {
             let call = call(&mut rng, op, Schedule::CONTEXT, Schedule::TILING, Schedule::ARRAYS);
             let action = if rng.u8(..5) == 0 { Action::SyncAll { aiv_only: rng.bool() } } else { Action::Call(call) };
             let cores = CoreSet::first(u32::from(rng.u8(..8) == 0), rng.choice([1, 4, 4]).unwrap());
-            lines.push(Line { ranks: wild(&mut rng, 3), cores, action });
+            lines.push(Line::new(cores, action).on_ranks(wild(&mut rng, 3)));
         }
         lines.push(Line::new(CoreSet::first(0, 4), Action::Call(Call::Finalize { sync: true })));
         let tiling = any_tiling(&mut rng, platform, op);

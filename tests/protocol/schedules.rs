@@ -42,7 +42,7 @@ fn parse(script: &str) -> Vec<Line> {
             "Q" => vec![Action::Call(Call::Query { handle: number as i8 })],
             _ => vec![Action::Call(Call::Finalize { sync: true })],
         };
-        actions.into_iter().map(move |action| Line { ranks: if who == "0" { 1 } else { u64::MAX }, cores, action })
+        actions.into_iter().map(move |action| Line::new(cores, action).on_ranks(if who == "0" { 1 } else { u64::MAX }))
     });
     lines.collect()
 }

@@ -62,7 +62,7 @@ impl HcclSchedLine {
             }
             _ => Action::Call(self.call.parse()?),
         };
-        Ok(Line { ranks: self.ranks, cores: CoreSet::from_masks(self.aics as u32, self.aivs), action })
+        Ok(Line::new(CoreSet::from_masks(self.aics as u32, self.aivs), action).on_ranks(self.ranks))
     }
 }
 

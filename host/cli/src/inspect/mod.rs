@@ -57,6 +57,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         match input.decode(1)? {
             Dump::Tiling(tiling) => findings.tilings.push(TilingView::new(&input.path, tiling)),
             Dump::Area(_) => groups.entry(number_after("group", &input.path).unwrap_or(0)).or_default().push(input),
+            _ => bail!("{} is a kind of dump that this command cannot show", input.path.display()),
         }
     }
     for (group, inputs) in groups {
