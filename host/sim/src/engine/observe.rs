@@ -70,11 +70,13 @@ impl Execution<'_> {
         }
         self.record_poll(id, target, options.seen(view));
         // A loop whose state never repeats cannot sleep. It lets the others run when it has found nothing new.
-        let drift = &mut self.actors[id].progress.drift;
+        let progress = &mut self.actors[id].progress;
         if drifting {
+            progress.repeat();
+            let drift = &mut progress.drift;
             *drift = if drift.1 == stores { (drift.0.saturating_add(1), stores) } else { (0, stores) };
         }
-        if drifting && drift.0 == 1 { Err(Stop::Defer) } else { Ok(options.value(view)) }
+        if drifting && progress.drift.0 == 1 { Err(Stop::Defer) } else { Ok(options.value(view)) }
     }
 
     /// Answers a load from the rehearsal's script.

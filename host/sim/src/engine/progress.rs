@@ -13,12 +13,14 @@ use super::serve::is_quiet;
 use super::{End, Execution, Served, Stop, Who, digest};
 use crate::choice::{Lesson, mix};
 use crate::clock::ActorId;
-use crate::guest::Request;
+use crate::guest::{Pieces, Request};
 use crate::memory::{BufferId, Via};
 use crate::sites::SiteId;
 
 /// What a request costs a core, in basic blocks, so that an endless loop of calls ends in reasonable time.
 const REQUEST_STEPS: u64 = 32;
+/// What it costs on top if it keeps loading one flag or storing to one place, as few loops that end do for long.
+const REPEAT_STEPS: u64 = 256;
 const HOST_STEPS_FACTOR: u64 = 8;
 /// A guest that sends no ticks has its state sampled after this many plain loads.
 const LOADS_PER_SAMPLE: u32 = 4096;
@@ -42,6 +44,7 @@ pub(super) struct RecentLoad {
 pub(super) struct Progress {
     steps: u64,
     slice_end: u64,
+    last_store: u64,
     /// A digest of all effects so far. Kept only once the program is known to make choices.
     pub(super) trace: u64,
     /// The plain loads since the last effect. A set, since laps of a loop repeat them.
@@ -63,6 +66,10 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn begin_launch(&mut self) {
         (self.steps, self.slice_end) = (0, SLICE_STEPS);
+    }
+
+    pub(super) fn repeat(&mut self) {
+        self.steps += REPEAT_STEPS;
     }
 
     /// Time stands still while a core polls, so that its time-out never fires. It races in a loop that only waits
@@ -107,6 +114,11 @@ impl Execution<'_> {
         };
         let progress = &mut self.actors[id].progress;
         progress.steps += if let Request::Tick { blocks } = request { u64::from(*blocks) } else { cost };
+        if let Request::Store { address, .. } | Request::CopyOut(Pieces { device: address, .. }, _) = *request
+            && std::mem::replace(&mut progress.last_store, address) == address
+        {
+            progress.repeat();
+        }
         if progress.steps > limit {
             return Err(self.out_of_fuel(id, limit));
         }
