@@ -11,7 +11,7 @@ mod search;
 use std::io::Write;
 use std::time::Instant;
 
-use hccl_sched_core::Severity;
+use hccl_sched_core::{Rule, Severity};
 use rustc_hash::FxHashSet;
 
 use crate::choice::{Lesson, Target};
@@ -27,6 +27,9 @@ pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
 use rehearsal::{Cue, rehearsals, with_probe, without_idle_laps};
 use search::{Branch, Search};
+
+/// How many more executions may look for the cause of a wrong value.
+const SEARCH_FOR_CAUSE: u64 = 500;
 
 /// What steers an execution besides knowledge.
 #[derive(Clone, Default)]
@@ -67,6 +70,9 @@ struct Explorer<'a> {
     has_printed: bool,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
+    /// A wrong value in an execution that left some cores behind, and when it was seen. The race that causes it shows
+    /// only when they run too.
+    symptom: Option<(Schedule, Outcome, u64)>,
 }
 
 pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Error> {
@@ -92,6 +98,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         probed: FxHashSet::default(),
         has_printed: false,
         entangled: false,
+        symptom: None,
     };
     let mut shown = Schedule::default();
     if let Some(Replay { choices, .. }) = &checker.replay {
@@ -104,7 +111,14 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         explorer.warnings.clear();
         explorer.gaps.clear();
         explorer.rehearsed.clear();
-        let failure = match if checker.replay.is_some() { explorer.replay(&shown) } else { explorer.cover() } {
+        let searched = if checker.replay.is_some() { explorer.replay(&shown) } else { explorer.cover() };
+        let searched = match (searched, explorer.symptom.take()) {
+            (Ok(()) | Err(Interrupt::OutOfBudget(_)), Some((schedule, outcome, _))) => {
+                Err(Interrupt::Failed(schedule, Box::new(outcome)))
+            }
+            (searched, _) => searched,
+        };
+        let failure = match searched {
             Ok(()) => None,
             Err(Interrupt::Restart) => continue,
             Err(Interrupt::Failed(schedule, outcome)) => Some(explorer.witness(schedule, *outcome)?),
@@ -168,7 +182,7 @@ impl Explorer<'_> {
         self.restart_if_wiser()?;
         if failed && possible {
             self.doubt_idle_laps(&outcome)?;
-            return Err(Interrupt::Failed(schedule, Box::new(outcome)));
+            return self.fail(schedule, outcome);
         }
         if possible {
             self.keep_warnings(std::mem::take(&mut outcome.drafts));
@@ -202,6 +216,17 @@ impl Explorer<'_> {
             }
         }
         self.restart_if_wiser()
+    }
+
+    /// Ends the search, unless the failure is only a symptom.
+    fn fail(&mut self, schedule: Schedule, outcome: Outcome) -> Result<Visit, Interrupt> {
+        let is_symptom = |draft: &Draft| matches!(draft.rule, Rule::ExpectationFailed | Rule::UninitialisedRead);
+        if outcome.complete || !outcome.drafts.iter().filter(|draft| draft.is_error()).all(is_symptom) {
+            return Err(Interrupt::Failed(schedule, Box::new(outcome)));
+        }
+        let branches = self.branch(&outcome, false)?;
+        self.symptom.get_or_insert((schedule, outcome, self.executions));
+        Ok(Visit { branches, traffic: None })
     }
 
     /// Finds what else each load could have done, and rehearses what needs no execution of its own.
@@ -296,7 +321,8 @@ impl Explorer<'_> {
 
     fn execute(&mut self, script: Script) -> Result<Outcome, Interrupt> {
         let checker = self.bench.checker;
-        if self.executions >= checker.max_executions {
+        let enough = self.symptom.as_ref().is_some_and(|(.., seen)| self.executions >= seen + SEARCH_FOR_CAUSE);
+        if enough || self.executions >= checker.max_executions {
             return Err(Interrupt::OutOfBudget(format!(
                 "the budget of {} executions has ended",
                 checker.max_executions
