@@ -1,6 +1,6 @@
 //! Sorts the other views of a load into those that need an execution of their own and those that do not.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Traits;
 use crate::choice::Coverage;
@@ -54,6 +54,18 @@ pub(super) fn alternatives(load: &Load, traits: Traits) -> Alternatives {
         }
     }
     if options.coverage == Coverage::AllValues { Alternatives::Uncovered } else { Alternatives::Open }
+}
+
+/// For each load, whether its core makes the same load again before any effect, as when one line waits for one value
+/// after another. A rehearsal could not tell that load from a further lap of a loop that a later value fails to end.
+pub(super) fn repeated_at_once(loads: &[Load]) -> Vec<bool> {
+    let (mut latest, mut repeated) = (FxHashMap::default(), vec![false; loads.len()]);
+    for (place, Load { actor, choice, .. }) in loads.iter().enumerate() {
+        if let Some(before) = latest.insert(actor, place) {
+            repeated[before] = (loads[before].choice.key, loads[before].choice.trace) == (choice.key, choice.trace);
+        }
+    }
+    repeated
 }
 
 /// The loads whose views contradict each other, as when two cores each store a flag and both miss the other's.

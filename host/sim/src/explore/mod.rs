@@ -22,7 +22,7 @@ use crate::memory::{Arena, DeviceMemory};
 use crate::replay::Choices;
 use crate::sites::{SiteId, Sites};
 use crate::{Checker, Error, Replay, Report, Verdict};
-use alternatives::{Alternatives, alternatives, contradictions};
+use alternatives::{Alternatives, alternatives, contradictions, repeated_at_once};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
 use rehearsal::{Cue, rehearsals, with_probe, without_idle_laps};
@@ -238,9 +238,11 @@ impl Explorer<'_> {
         outcome.crowded.iter().for_each(|&site| self.gap_at(site, CROWDED));
         outcome.drifts.iter().for_each(|&site| self.gap_at(site, DRIFTS));
         let (mut branches, mut cues) = (Vec::new(), Vec::new());
-        for load in &outcome.loads {
+        for (load, repeated) in outcome.loads.iter().zip(repeated_at_once(&outcome.loads)) {
             let site = load.choice.key.site;
-            let (open, later) = match alternatives(load, self.bench.knowledge.traits(site)) {
+            let mut traits = self.bench.knowledge.traits(site);
+            traits.value_matters |= repeated;
+            let (open, later) = match alternatives(load, traits) {
                 Alternatives::None => (false, Vec::new()),
                 Alternatives::Later(values) => (false, values),
                 Alternatives::Open => (!outcome.drifts.contains(&site), Vec::new()),

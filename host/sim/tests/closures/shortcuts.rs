@@ -130,3 +130,19 @@ fn answers_of_query_that_only_collide_together_are_found() {
     });
     checked.unwrap().assert_fails(Rule::DataRace);
 }
+
+#[test]
+fn one_line_that_waits_for_each_value_in_turn_can_miss_one() {
+    let follow = |reached: fn(i32, i32) -> bool| {
+        windows_only(1, 2, |core| {
+            for step in 1..=2 {
+                match core.index() {
+                    0 => while !reached(core.load_flag(core.window(0)), black_box(step)) {},
+                    _ => raise(core, core.window(0), step),
+                }
+            }
+        })
+    };
+    follow(|value, step| value >= step).assert_pass();
+    follow(|value, step| value == step).assert_fails(Rule::Deadlock);
+}

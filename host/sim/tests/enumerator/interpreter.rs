@@ -1,5 +1,7 @@
 //! Runs a [`Program`] under the checker, as ordinary closures.
 
+use std::time::Duration;
+
 use hccl_sched_sim::{Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Rank, ReduceOp, Report};
 
 use crate::program::{
@@ -204,6 +206,8 @@ pub(crate) fn check(program: &Program) -> Report {
         .ranks(program.ranks.len() as u32)
         .blocks(program.blocks)
         .max_steps(10_000_000)
+        // Only the budget of executions is left, so that no verdict depends on the machine's load.
+        .time_budget(Duration::MAX)
         .check(|rank| run_host(program, rank))
         .unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}"))
 }
