@@ -97,11 +97,6 @@ impl<M: Copy, const CORES: usize> Ledger<M, CORES> {
         }
     }
 
-    /// Whether any core has initialised an object. If none has, the server does not matter.
-    pub fn is_used(&self) -> bool {
-        !self.accounts.is_empty()
-    }
-
     fn position(&self, core: CoreId) -> usize {
         self.index.get(core.number()).map_or(usize::MAX, |position| usize::from(*position).wrapping_sub(1))
     }
@@ -260,7 +255,7 @@ impl<M: Copy, const CORES: usize> Ledger<M, CORES> {
     }
 
     /// Whether [`refine`](Self::refine) may find another cause for this error.
-    pub fn may_refine(client: &Client, violation: &Violation) -> bool {
+    pub(crate) fn may_refine(client: &Client, violation: &Violation) -> bool {
         matches!(violation.rule, Rule::InvalidHandle | Rule::EmptyFinalize) && client.tasks.is_empty()
     }
 

@@ -53,7 +53,8 @@ pub enum Step {
     Exited,
 }
 
-/// Where a server's launch has put things.
+/// Where a server's launch has put things. Not part of the stable interface.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct ServerSpec<'a> {
     /// The chip.

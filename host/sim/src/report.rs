@@ -42,6 +42,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Why the verdict is inconclusive.
     pub gaps: Vec<String>,
+    /// What a pass takes for granted about this program, beyond the model itself.
+    pub assumptions: Vec<String>,
     /// The schedule of a failure.
     pub replay: Option<Replay>,
     /// The steps of the failing execution, or else of the first. At most two million, besides those that
@@ -77,6 +79,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
         self.gaps.iter().try_for_each(|gap| writeln!(f, "not covered: {gap}"))?;
+        self.assumptions.iter().try_for_each(|assumption| writeln!(f, "assumed: {assumption}"))?;
         write!(f, "{} after {} execution{}", self.verdict, self.executions, if self.executions == 1 { "" } else { "s" })
     }
 }

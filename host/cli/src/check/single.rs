@@ -74,6 +74,7 @@ pub(super) fn run(args: &Args, configuration: Configuration, replay: Option<Repl
         seconds,
         findings: report.findings.iter().map(finding).collect(),
         reasons: report.gaps.clone(),
+        assumptions: report.assumptions.clone(),
         configuration,
         allowed: args.allow.iter().map(|rule| rule.to_string()).collect(),
         replay: None,

@@ -136,6 +136,7 @@ fn conclusion(outcome: &Outcome) -> String {
         lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);
     }
     lines.extend(outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned));
+    lines.extend(outcome.assumptions.iter().map(|assumption| format!("Assumed: {assumption}.")));
     if *verdict == Verdict::Pass {
         lines.push(
             "This proves the kernel for this input, tiling and size only. Lists such as --ranks 2,4,8 try more.".into(),
@@ -189,6 +190,7 @@ pub(super) fn digest(outcome: &Outcome) -> String {
             parts.push(part);
         }
     }
+    parts.extend(outcome.assumptions.first().map(|_| "assumes plain waits".to_owned()));
     parts.extend(outcome.reasons.first().and_then(|reason| reason.lines().next()).map(str::to_owned));
     parts.join(", ")
 }

@@ -68,6 +68,8 @@ pub(crate) struct Outcome {
     pub(crate) findings: Vec<Finding>,
     /// What stood in the way of `pass` or `fail`.
     pub(crate) reasons: Vec<String>,
+    /// What a pass takes for granted about this kernel.
+    pub(crate) assumptions: Vec<String>,
     pub(crate) configuration: Configuration,
     /// The rules that `--allow` left out of the verdict.
     pub(crate) allowed: Vec<String>,
@@ -85,6 +87,7 @@ impl Outcome {
             seconds: Seconds::default(),
             findings: Vec::new(),
             reasons: vec![reason],
+            assumptions: Vec::new(),
             configuration,
             allowed: Vec::new(),
             replay: None,

@@ -41,6 +41,8 @@ pub(super) struct RankState {
     next_tiling: Option<BufferId>,
     /// The running launch, or else the latest.
     pub(super) launch: Launch,
+    /// When each launch started, as a count of requests.
+    pub(super) launch_times: Vec<u64>,
     /// Whether each group has run a CCU round.
     pub(super) has_run_ccu: [bool; 2],
     /// The latest rounds that used the windows as scratch.
@@ -106,6 +108,7 @@ impl Execution<'_> {
                 regions,
                 next_tiling: None,
                 launch,
+                launch_times: Vec::new(),
                 has_run_ccu: [false; 2],
                 staged: Vec::new(),
             });
@@ -222,6 +225,7 @@ impl Execution<'_> {
         let start = self.actors[id].clock.broadcast();
         let state = &mut self.ranks[usize::from(id.rank)];
         let number = state.launch.number + 1;
+        state.launch_times.push(self.requests);
         state.launch = Launch {
             site: self.actors[id].site,
             kernel,

@@ -15,6 +15,8 @@ use crate::{Dump, Error, Step};
 /// A choice, seen from the end of its execution.
 pub(crate) struct Load {
     pub(crate) actor: ActorId,
+    /// The launch of a core, which remembers nothing of the one before. 0 for a host function.
+    pub(crate) launch: usize,
     pub(crate) choice: Choice,
     /// All that it could have returned, including the stores that the engine happened to run after it.
     pub(crate) options: Options,
@@ -140,8 +142,10 @@ impl Execution<'_> {
                         .then_some(choice.trace)
                         .or(overtaken_trace);
                 }
+                let times = &self.ranks[usize::from(actor.rank)].launch_times;
                 outcome.loads.push(Load {
                     actor,
+                    launch: times.partition_point(|&start| Who::of(actor) != Who::Host && start < choice.time),
                     options: finally(&choice),
                     overtaken: overtaken_trace == Some(choice.trace),
                     choice,

@@ -25,7 +25,7 @@ use crate::{Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions, repeated_at_once};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
-use rehearsal::{Cue, rehearsals, with_probe, without_idle_laps};
+use rehearsal::{Cue, rehearsals, sampled, with_probe, without_idle_laps};
 use search::{Branch, Search};
 
 /// How many more executions may look for the cause of a wrong value.
@@ -67,6 +67,8 @@ struct Explorer<'a> {
     gaps: Vec<String>,
     rehearsed: FxHashSet<u64>,
     probed: FxHashSet<(SiteId, u8)>,
+    /// A loop whose variations were not rehearsed in every combination with those of others.
+    sampled: Option<SiteId>,
     has_printed: bool,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
@@ -96,6 +98,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         gaps: Vec::new(),
         rehearsed: FxHashSet::default(),
         probed: FxHashSet::default(),
+        sampled: None,
         has_printed: false,
         entangled: false,
         symptom: None,
@@ -111,6 +114,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         explorer.warnings.clear();
         explorer.gaps.clear();
         explorer.rehearsed.clear();
+        explorer.sampled = None;
         let searched = if checker.replay.is_some() { explorer.replay(&shown) } else { explorer.cover() };
         let searched = match (searched, explorer.symptom.take()) {
             (Ok(()) | Err(Interrupt::OutOfBudget(_)), Some((schedule, outcome, _))) => {
@@ -257,6 +261,7 @@ impl Explorer<'_> {
         if passed && outcome.complete && !outcome.drifted {
             rehearsals(&cues, outcome, &mut self.rehearsed)
                 .try_for_each(|rehearsal| self.rehearse(outcome, rehearsal))?;
+            self.sampled = self.sampled.or_else(|| sampled(&cues));
         } else if outcome.drifts.is_empty() && outcome.complete {
             self.give_up_shortcuts(&cues)?;
         }
@@ -368,11 +373,19 @@ impl Explorer<'_> {
     }
 
     fn gap_at(&mut self, site: SiteId, reason: &str) {
+        self.gap(self.located(site, reason));
+    }
+
+    fn located(&self, site: SiteId, text: &str) -> String {
         let location = self.bench.program.locate(self.bench.sites.site(site)).into_iter().next();
-        self.gap(location.map_or_else(|| reason.into(), |at| format!("{at}: {reason}")));
+        location.map_or_else(|| text.into(), |at| format!("{at}: {text}"))
     }
 
     fn report(mut self, failure: Option<(Schedule, Outcome)>, mut shown: Schedule) -> Result<Report, Error> {
+        const SAMPLED: &str = "this and other polling loops of one core are taken for plain waits. Other numbers of laps and \
+                               later values changed nothing, but not all their combinations were tried";
+        let sampled = self.sampled.filter(|_| failure.is_none());
+        let assumptions = sampled.map(|site| self.located(site, SAMPLED)).into_iter().collect();
         let checker = self.bench.checker;
         let mut verdict = if self.gaps.is_empty() { Verdict::Pass } else { Verdict::Inconclusive };
         let (mut drafts, mut replay) = (self.warnings, None);
@@ -392,6 +405,15 @@ impl Explorer<'_> {
             Outcome { steps, dumps, .. } = execute(&mut self.bench, Script { record: true, ..shown.script() })?;
         }
         let findings = publish(drafts, &self.bench.sites, self.bench.program);
-        Ok(Report { verdict, executions: self.executions, findings, gaps: self.gaps, replay, steps, dumps })
+        Ok(Report {
+            verdict,
+            executions: self.executions,
+            findings,
+            gaps: self.gaps,
+            assumptions,
+            replay,
+            steps,
+            dumps,
+        })
     }
 }

@@ -4,7 +4,7 @@
 //! it. A rehearsal repeats a passing execution with the same orderings but other laps and values, and compares all
 //! that each core does. A site where that differs loses its shortcut.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,7 +14,7 @@ use crate::engine::{Draft, Load, Outcome, digest};
 use crate::memory::{Cells, DEFINED};
 use crate::sites::SiteId;
 
-/// Up to this many combinations of one core's variations are all tried. Beyond, each variation is, and each pair of
+/// Up to this many combinations of one core's variations in a launch are all tried. Beyond, each variation is, and each pair of
 /// loops with one varied and the other not.
 const MAX_COMBINATIONS: u64 = 64;
 
@@ -186,6 +186,22 @@ fn pattern(radices: &[u64], run: u64) -> Option<Vec<u64>> {
     (1 << bit < varied).then(|| digits.collect())
 }
 
+fn by_launch<'a>(cues: &'a [Cue<'a>]) -> BTreeMap<(ActorId, usize), Vec<&'a Cue<'a>>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    cues.iter().for_each(|cue| groups.entry((cue.load.actor, cue.load.launch)).or_default().push(cue));
+    groups
+}
+
+/// A loop of a core that has too many variations for all their combinations to be rehearsed.
+pub(super) fn sampled(cues: &[Cue]) -> Option<SiteId> {
+    by_launch(cues).values().find_map(|cues| {
+        let varied = || cues.iter().filter(|cue| cue.variations() != [1, 1]);
+        let radices: Vec<_> = varied().flat_map(|cue| cue.variations()).filter(|radix| *radix > 1).collect();
+        let product = radices.iter().fold(1, |product: u64, radix| product.saturating_mul(*radix));
+        varied().next().filter(|_| product > MAX_COMBINATIONS && radices.len() > 1).map(|cue| cue.load.choice.key.site)
+    })
+}
+
 /// The rehearsals that an execution with these cues needs. Cores vary at the same time: as long as each does what
 /// it did before, none can notice the others' variations.
 ///
@@ -195,16 +211,15 @@ pub(super) fn rehearsals<'a>(
     outcome: &Outcome,
     known: &mut FxHashSet<u64>,
 ) -> impl Iterator<Item = Rehearsal> + use<'a> {
-    let mut by_actor: FxHashMap<ActorId, Vec<&Cue>> = FxHashMap::default();
-    cues.iter().for_each(|cue| by_actor.entry(cue.load.actor).or_default().push(cue));
-    let is_new = |(actor, cues): &(&ActorId, &Vec<&Cue>)| {
+    let by_launch = by_launch(cues);
+    let is_new = |((actor, _), cues): &(&(ActorId, usize), &Vec<&Cue>)| {
         let loads: Vec<_> = cues.iter().map(|cue| (cue.load.choice.edge, cue.variations(), &cue.later)).collect();
         known.insert(digest((actor, outcome.traces.get(actor), loads)))
     };
-    let new: FxHashSet<_> = by_actor.iter().filter(is_new).map(|(&actor, _)| actor).collect();
+    let new: FxHashSet<_> = by_launch.iter().filter(is_new).map(|(&(actor, _), _)| actor).collect();
     (1..).map_while(move |run| {
         let (mut rehearsal, mut varies) = (Rehearsal::default(), false);
-        for (&actor, cues) in &by_actor {
+        for (&(actor, _), cues) in &by_launch {
             let radices: Vec<_> = cues.iter().flat_map(|cue| cue.variations()).collect();
             let digits = pattern(&radices, run)
                 .filter(|_| new.contains(&actor))

@@ -253,3 +253,19 @@ fn a_wait_that_never_has_to_wait_is_still_a_poll() {
         assert!(report.executions < 100, "{report}");
     }
 }
+
+#[test]
+fn a_pass_says_when_not_every_combination_of_late_values_was_tried() {
+    let follow = |steps: i32| {
+        let report = windows_only(1, 2, |core| match core.index() {
+            0 => (1..=steps).for_each(|step| {
+                while core.load_flag::<i32>(core.window(0)) < step {}
+                core.write(core.window(0) + FLAG, &[step]);
+            }),
+            _ => (1..=steps).for_each(|step| raise(core, core.window(0), step)),
+        });
+        report.assert_pass();
+        report.assumptions.len()
+    };
+    assert_eq!((follow(2), follow(8)), (0, 1));
+}

@@ -152,3 +152,20 @@ fn the_end_of_a_message_in_the_window_is_no_flag() {
     receive(true).assert_pass();
     receive(false).assert_fails(Rule::WindowMisuse);
 }
+
+#[test]
+fn each_rank_gets_its_share_of_a_reduce_scatter_whatever_its_blocks() {
+    let checked = Checker::new(Platform::A3).ranks(3).check(|rank| {
+        let (x, y) = (rank.alloc_with("x", &[1, 2, 3].map(|n| n * (rank.rank() as i32 + 1))), rank.alloc("y", 4));
+        rank.tiling(&[rank.config(Op::ReduceScatter, DataType::Int32)]);
+        rank.set_blocks(rank.rank() + 1);
+        rank.launch(KernelType::MixAiv10, |core| {
+            core.expect(core.blocks() == core.rank() + 1, "the launch has the blocks that were set");
+            let hccl = core.hccl();
+            hccl.commit(hccl.reduce_scatter(x, y, 1, DataType::Int32, ReduceOp::Max));
+            hccl.finalize();
+        });
+        rank.expect(rank.load::<i32>(y) == 3 * (rank.rank() as i32 + 1), "y holds the largest of the rank's elements");
+    });
+    checked.unwrap().assert_pass();
+}
