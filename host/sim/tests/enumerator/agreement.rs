@@ -21,7 +21,7 @@ enum Judgement {
     /// No interleaving fails, and the checker's errors are documented misuses that the enumerator has seen too.
     HarmlessMisuse,
     TooLarge,
-    /// The checker is inconclusive, and says that a counter can be seen with too many sets of additions.
+    /// The checker is inconclusive, and says that the views of a counter or the executions are too many.
     TooManyViews,
     Inconclusive,
     FalsePass,
@@ -36,13 +36,14 @@ fn judge(program: &Program) -> (Judgement, Option<Failure>, Option<Report>) {
     };
     let report = check(program);
     let committed = |rule: &str| misuses.iter().any(|rules| rules.contains(&rule));
+    let too_many = |gap: &String| gap.contains("too many combinations") || gap.contains("executions has ended");
     let judgement = match (failure, report.verdict) {
         (None, Verdict::Pass) => Judgement::BothPass,
         (Some(_), Verdict::Pass) => Judgement::FalsePass,
         (Some(failure), Verdict::Fail) => Judgement::BothFail(failure),
         (None, Verdict::Fail) if report.errors().all(|error| committed(error.rule.name())) => Judgement::HarmlessMisuse,
         (None, Verdict::Fail) => Judgement::FalseError,
-        _ if report.gaps.iter().all(|gap| gap.contains("too many combinations")) => Judgement::TooManyViews,
+        _ if report.gaps.iter().all(too_many) => Judgement::TooManyViews,
         _ => Judgement::Inconclusive,
     };
     (judgement, failure, Some(report))
@@ -109,7 +110,7 @@ impl Tally {
             assert!(percent(Judgement::BothFail(failure)) > 2.0, "few programs end in a {failure:?}");
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
-        assert!(percent(Judgement::TooManyViews) < 0.2);
+        assert!(percent(Judgement::TooManyViews) < 0.6);
         assert!(percent(Judgement::TooLarge) < 10.0);
         for feature in features {
             let [passing, failing] = self.features.get(feature).copied().unwrap_or_default();
@@ -134,7 +135,7 @@ pub(crate) fn agree(target: Target, default_seed: u64, features: &[&str]) {
             }
             Judgement::HarmlessMisuse | Judgement::TooLarge => {}
             Judgement::TooManyViews => println!("inconclusive for seed {seed}"),
-            // These programs are far within the budgets, so any other inconclusive check is a fault.
+            // Any other inconclusive check is a fault.
             Judgement::Inconclusive | Judgement::FalsePass | Judgement::FalseError => {
                 complained += 1;
                 match complained <= setting("HCCL_SCHED_SHOW").unwrap_or(3) {

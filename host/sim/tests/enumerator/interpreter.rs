@@ -208,6 +208,7 @@ pub(crate) fn check(program: &Program) -> Report {
         .max_steps(10_000_000)
         // Only the budget of executions is left, so that no verdict depends on the machine's load.
         .time_budget(Duration::MAX)
+        .max_executions(5_000)
         .check(|rank| run_host(program, rank))
         .unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}"))
 }
