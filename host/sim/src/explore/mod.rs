@@ -382,8 +382,8 @@ impl Explorer<'_> {
     }
 
     fn report(mut self, failure: Option<(Schedule, Outcome)>, mut shown: Schedule) -> Result<Report, Error> {
-        const SAMPLED: &str = "this and other polling loops of one core are taken for plain waits. Other numbers of laps and \
-                               later values changed nothing, but not all their combinations were tried";
+        const SAMPLED: &str = "polling loops such as this one are plain waits. The laps and values that were tried \
+                               changed nothing, but not all their combinations were tried";
         let sampled = self.sampled.filter(|_| failure.is_none());
         let assumptions = sampled.map(|site| self.located(site, SAMPLED)).into_iter().collect();
         let checker = self.bench.checker;

@@ -192,8 +192,13 @@ fn by_launch<'a>(cues: &'a [Cue<'a>]) -> BTreeMap<(ActorId, usize), Vec<&'a Cue<
     groups
 }
 
-/// A loop of a core that has too many variations for all their combinations to be rehearsed.
+/// A loop whose variations, alone or with those of the core's other loops, are too many to rehearse them all.
 pub(super) fn sampled(cues: &[Cue]) -> Option<SiteId> {
+    // Of three or more laps that a loop may remember, not every selection is rehearsed.
+    let stirs = |cue: &&Cue| cue.load.choice.wait.as_ref().is_some_and(|wait| wait.stirred.len() > 2);
+    if let Some(cue) = cues.iter().find(stirs) {
+        return Some(cue.load.choice.key.site);
+    }
     by_launch(cues).values().find_map(|cues| {
         let varied = || cues.iter().filter(|cue| cue.variations() != [1, 1]);
         let radices: Vec<_> = varied().flat_map(|cue| cue.variations()).filter(|radix| *radix > 1).collect();
