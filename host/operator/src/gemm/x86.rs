@@ -12,7 +12,11 @@ pub(super) fn vnni(strip: &[StripStep], panel: &[PanelStep], ahead: &[u8]) -> Bl
     let mut sums = [[_mm512_setzero_si512(); 2]; ROWS];
     let mut ahead = ahead.as_ptr();
     for (rows, weights) in strip.iter().zip(panel) {
-        _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
+        #[allow(unused_unsafe, reason = "Rust 1.89 needs it")]
+        // SAFETY: a prefetch never faults, whatever the address.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
+        }
         ahead = ahead.wrapping_add(size_of::<PanelStep>() / FETCHES);
         // SAFETY: both types are 128 plain bytes.
         let weights = unsafe { transmute::<PanelStep, [__m512i; 2]>(*weights) };

@@ -142,7 +142,7 @@ impl Case {
         };
         let with_columns = |columns| [&rows[..], &[columns]].concat();
         let per_column: [&[usize]; 2] = [&[n], &[1, n]];
-        let scale_shape = rng.pick(&[&[1], per_column[0], per_column[1]]);
+        let scale_shape = rng.pick(&[&[1][..], per_column[0], per_column[1]]);
         let pertoken = case == 2 || (case == 3 && rng.coin());
         // Of 2, every rank has the tensor; of 1, only the last.
         let (bias, x3) = (rng.below(3), rng.below(3));
