@@ -11,7 +11,7 @@ use crate::clock::Clock;
 use crate::memory::Cells;
 use crate::sites::SiteId;
 pub(crate) use options::{Coverage, Options, Target};
-pub(crate) use watch::{Answer, Lesson, Scene, Watch};
+pub(crate) use watch::{Answer, Lesson, MAX_WARM_LAPS, Scene, Watch};
 
 /// A load, by where it stands in the source and what it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +49,8 @@ pub(crate) struct Waited {
     pub(crate) laps: Vec<Lap>,
     /// The laps that saw something new, changed the core's state and came round again.
     pub(crate) stirred: Vec<Lap>,
+    /// The first laps that saw something new, changed nothing and came round again.
+    pub(crate) quiet: Vec<Lap>,
     /// All that the loop reads.
     pub(crate) targets: Vec<Target>,
     /// How many stores had been made when the loop last looked at all of them.

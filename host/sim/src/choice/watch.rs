@@ -16,7 +16,7 @@ use crate::explore::Traits;
 use crate::sites::SiteId;
 
 /// Idle laps that may differ in dead variables before the state repeats.
-const MAX_WARM_LAPS: usize = 4;
+pub(crate) const MAX_WARM_LAPS: usize = 4;
 /// Idle laps in which a core must forget what an earlier lap loaded.
 const MAX_SETTLING_LAPS: u8 = 2;
 /// Of a loop's laps that saw something new and came round again, the first few and the latest are rehearsed.
@@ -249,6 +249,7 @@ impl Watch {
             waited: Waited {
                 laps,
                 stirred: Vec::new(),
+                quiet: Vec::new(),
                 targets: warm[..period].iter().map(|choice| choice.key.target).collect(),
                 looked: scene.stores,
             },
@@ -282,12 +283,12 @@ impl Watch {
             self.polls.extend(lap.iter().map(|choice| (choice.key.site, false)));
         }
         if polling.settling == 0 {
-            if changed && !idle {
+            let kept = if changed { &mut polling.waited.stirred } else { &mut polling.waited.quiet };
+            if !idle && (changed || kept.len() < MAX_STIRRED_LAPS) {
                 let loads = lap.iter().map(|choice| (choice.key, choice.options.value(choice.view))).collect();
-                let stirred = &mut polling.waited.stirred;
-                if !stirred.contains(&loads) {
-                    stirred.truncate(MAX_STIRRED_LAPS - 1);
-                    stirred.push(loads);
+                if !kept.contains(&loads) {
+                    kept.truncate(MAX_STIRRED_LAPS - 1);
+                    kept.push(loads);
                 }
             }
             polling.newest = lap.iter().all(|choice| choice.view + 1 == choice.options.len());

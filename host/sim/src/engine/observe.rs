@@ -95,7 +95,8 @@ impl Execution<'_> {
             }
             stores.into_iter().for_each(|store| clock.acquire(store));
         }
-        self.script.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.advance(id));
+        let state = || self.actors[id].fiber.as_ref().map_or(0, |fiber| fiber.state());
+        self.script.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.advance(id, state));
         Ok(cells)
     }
 

@@ -12,9 +12,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use hccl_sched_core::{Rule, Severity};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::choice::{Lesson, Target};
+use crate::choice::{Lesson, MAX_WARM_LAPS, Target};
 use crate::engine::{Bench, Draft, Hold, Load, Outcome, Printing, Script, execute, publish};
 use crate::fiber::{Stacks, TrapGuard};
 use crate::guest::Program;
@@ -25,7 +25,7 @@ use crate::{Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions, repeated_at_once};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
-use rehearsal::{Cue, rehearsals, sampled, with_probe, without_idle_laps};
+use rehearsal::{Cue, Unsettled, rehearsals, sampled, with_probe, without_idle_laps};
 use search::{Branch, Search};
 
 /// How many more executions may look for the cause of a wrong value.
@@ -67,6 +67,8 @@ struct Explorer<'a> {
     gaps: Vec<String>,
     rehearsed: FxHashSet<u64>,
     probed: FxHashSet<(SiteId, u8)>,
+    /// The idle laps that a loop has needed to settle in rehearsals.
+    min_laps: FxHashMap<SiteId, usize>,
     /// A loop whose variations were not rehearsed in every combination with those of others.
     sampled: Option<SiteId>,
     has_printed: bool,
@@ -98,6 +100,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         gaps: Vec::new(),
         rehearsed: FxHashSet::default(),
         probed: FxHashSet::default(),
+        min_laps: FxHashMap::default(),
         sampled: None,
         has_printed: false,
         entangled: false,
@@ -256,7 +259,7 @@ impl Explorer<'_> {
                 }
             };
             branches.push(Branch { edge: load.choice.edge, rank: load.actor.rank, open });
-            cues.push(Cue { load, later });
+            cues.push(Cue { load, later, min_laps: self.min_laps.get(&site).copied().unwrap_or(0) });
         }
         if passed && outcome.complete && !outcome.drifted {
             rehearsals(&cues, outcome, &mut self.rehearsed)
@@ -280,7 +283,26 @@ impl Explorer<'_> {
                     .into(),
             ),
         }
-        self.restart_if_wiser()
+        self.restart_if_wiser()?;
+        self.settle(rehearsed.rehearsal.map(|rehearsal| rehearsal.unsettled).unwrap_or_default())
+    }
+
+    /// A loop that does more after a variation than it did in the original needs more variations of its own.
+    fn settle(&mut self, unsettled: Vec<Unsettled>) -> Result<(), Interrupt> {
+        let mut longer = false;
+        for lap in unsettled {
+            match lap {
+                Unsettled::Idle { site, laps } if laps < MAX_WARM_LAPS => {
+                    let known = self.min_laps.entry(site).or_default();
+                    (*known, longer) = ((laps + 1).max(*known), true);
+                }
+                Unsettled::Idle { site, .. } | Unsettled::Quiet(site) => {
+                    self.bench.knowledge.learn(site, Lesson::Exact);
+                }
+            }
+        }
+        self.restart_if_wiser()?;
+        if longer { Err(Interrupt::Restart) } else { Ok(()) }
     }
 
     /// Idle laps are erased, so nothing has tested them for contradictions: two cores cannot both have waited for a

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::choice::{Key, Lesson, Waited};
+use crate::choice::{Key, Lap, Lesson, Waited};
 use crate::clock::{ActorId, Moment};
 use crate::engine::{Draft, Load, Outcome, digest};
 use crate::memory::{Cells, DEFINED};
@@ -27,6 +27,23 @@ pub(crate) struct Line {
     pub(crate) sees: Vec<Moment>,
     /// The shortcut that this line tests.
     tests: Option<(SiteId, Lesson)>,
+    /// Present at the head of a lap that should change nothing, with the lap's number of loads.
+    watched: Option<(Unsettled, usize)>,
+}
+
+impl Line {
+    fn answer(key: Key, trace: u64, cells: Cells) -> Self {
+        Self { key, trace, cells, sees: Vec::new(), tests: None, watched: None }
+    }
+}
+
+/// A lap that changed the core's state in a rehearsal, though not in the original.
+#[derive(Clone, Copy)]
+pub(super) enum Unsettled {
+    /// The last of this many idle laps.
+    Idle { site: SiteId, laps: usize },
+    /// One that saw something new.
+    Quiet(SiteId),
 }
 
 #[derive(Default)]
@@ -34,6 +51,8 @@ struct Part {
     lines: VecDeque<Line>,
     /// The shortcuts tested so far, latest last.
     tested: Vec<(SiteId, Lesson)>,
+    /// The watched lap under way, how many of its loads are left, and the state at its head.
+    lap: Option<(Unsettled, usize, u64)>,
 }
 
 /// The answers to all loads of one execution.
@@ -42,6 +61,7 @@ pub(crate) struct Rehearsal {
     parts: FxHashMap<ActorId, Part>,
     /// The first actor that strayed from its part.
     strayed: Option<ActorId>,
+    pub(super) unsettled: Vec<Unsettled>,
 }
 
 impl Rehearsal {
@@ -56,9 +76,17 @@ impl Rehearsal {
         line
     }
 
-    pub(crate) fn advance(&mut self, id: ActorId) {
-        if let Some(part) = self.parts.get_mut(&id) {
-            part.tested.extend(part.lines.pop_front().and_then(|line| line.tests));
+    /// The actor has had its line. `state` hashes its stack and local memory.
+    pub(crate) fn advance(&mut self, id: ActorId, state: impl Fn() -> u64) {
+        let Some(part) = self.parts.get_mut(&id) else { return };
+        let Some(line) = part.lines.pop_front() else { return };
+        part.tested.extend(line.tests);
+        part.lap.iter_mut().for_each(|(_, left, _)| *left -= 1);
+        if let Some((unsettled, _, before)) = part.lap.take_if(|(_, left, _)| *left == 0) {
+            self.unsettled.extend((state() != before).then_some(unsettled));
+        }
+        if let Some((unsettled, loads)) = line.watched {
+            part.lap = Some((unsettled, loads, state()));
         }
     }
 
@@ -90,65 +118,84 @@ impl Rehearsal {
     }
 }
 
-/// A load of the original execution, and the later values to try for it.
+/// How a rehearsal varies one load: its idle laps, its stirred laps and its value. Zero is the original.
+type Variation = [u64; 3];
+
+/// A load of the original execution, and what else to try for it.
 pub(super) struct Cue<'a> {
     pub(super) load: &'a Load,
     pub(super) later: Vec<Cells>,
+    /// The idle laps that its loop has needed to settle in other rehearsals.
+    pub(super) min_laps: usize,
 }
 
-impl Cue<'_> {
-    /// In how many ways the load can be approached, and how many values it can return. The first is the original.
-    fn variations(&self) -> [u64; 2] {
-        let ways = |wait: &Waited| wait.laps.len() + wait.stirred.len() + usize::from(wait.stirred.len() > 1);
-        let approaches = self.load.choice.wait.as_deref().map_or(1, ways);
-        [approaches as u64, self.later.len() as u64 + 1]
+impl<'a> Cue<'a> {
+    fn plain(load: &'a Load) -> Self {
+        Self { load, later: Vec::new(), min_laps: 0 }
+    }
+
+    /// In how many ways each part of a `Variation` can go.
+    fn variations(&self) -> Variation {
+        let ways = |wait: &Waited| {
+            [wait.laps.len().max(self.min_laps), 1 + wait.stirred.len() + usize::from(wait.stirred.len() > 1)]
+        };
+        let [idle, stirred] = self.load.choice.wait.as_deref().map_or([1, 1], ways);
+        [idle, stirred, self.later.len() + 1].map(|ways| ways as u64)
     }
 
     /// The shortcuts that a rehearsal would test.
     pub(super) fn shortcuts(&self) -> impl Iterator<Item = (SiteId, Lesson)> {
-        let (site, lessons) = (self.load.choice.key.site, [Lesson::Exact, Lesson::ValueMatters]);
+        let (site, lessons) = (self.load.choice.key.site, [Lesson::Exact, Lesson::Exact, Lesson::ValueMatters]);
         self.variations().into_iter().zip(lessons).filter(|(ways, _)| *ways > 1).map(move |(_, lesson)| (site, lesson))
     }
 
-    fn write(&self, [approach, value]: [usize; 2], lines: &mut VecDeque<Line>) {
+    /// `follows_variation` says that the core may come here in another state than it did in the original. A lap that
+    /// changed nothing then may do so now, so each such lap is watched.
+    fn write(&self, variation: Variation, follows_variation: bool, lines: &mut VecDeque<Line>) {
+        let [idle, stirred, value] = variation.map(|digit| digit as usize);
         let choice = &self.load.choice;
         let (site, trace) = (choice.key.site, choice.trace);
-        let mut tests = None;
         if let Some(wait) = &choice.wait {
-            let stirs = approach >= wait.laps.len();
-            let laps = if approach == 0 || stirs { &wait.laps[..] } else { &wait.laps[..approach - 1] };
-            // The kernel may remember the lap before the last: each stirred lap takes that place, then all in turn.
-            let stirred = match approach.checked_sub(wait.laps.len()) {
-                Some(one) => wait.stirred.get(one..=one).unwrap_or(&wait.stirred),
-                None => &[],
+            let mut write_lap = |lap: &Lap, watched: Option<Unsettled>| {
+                let start = lines.len();
+                lines.extend(lap.iter().map(|(key, cells)| Line::answer(*key, trace, cells.clone())));
+                if let Some(head) = lines.get_mut(start) {
+                    head.watched = watched.map(|unsettled| (unsettled, lap.len()));
+                }
             };
-            let loads = laps.iter().chain(stirred).flatten();
-            lines.extend(loads.map(|(key, cells)| Line {
-                key: *key,
-                trace,
-                cells: cells.clone(),
-                sees: Vec::new(),
-                tests: None,
-            }));
-            tests = (approach > 0).then_some((site, if stirs { Lesson::Stateful } else { Lesson::Exact }));
+            let watches = follows_variation && idle == 0;
+            let count = idle.checked_sub(1).unwrap_or(wait.laps.len().max(self.min_laps));
+            for (lap, number) in wait.laps.iter().chain(wait.laps.last().into_iter().cycle()).zip(1..=count) {
+                write_lap(lap, (watches && number == count).then_some(Unsettled::Idle { site, laps: count }));
+            }
+            wait.quiet.iter().filter(|_| watches).for_each(|lap| write_lap(lap, Some(Unsettled::Quiet(site))));
+            // The kernel may remember the lap before the last: each stirred lap takes that place, then all in turn.
+            if let Some(one) = stirred.checked_sub(1) {
+                wait.stirred.get(one..=one).unwrap_or(&wait.stirred).iter().for_each(|lap| write_lap(lap, None));
+            }
         }
-        let later = value.checked_sub(1).map(|index| self.later[index].clone());
-        let tests = later.as_ref().map(|_| (site, Lesson::ValueMatters)).or(tests);
-        let (cells, sees) =
-            (later.unwrap_or_else(|| choice.options.value(choice.view)), choice.options.seen(choice.view));
-        lines.push_back(Line { key: choice.key, trace, cells, sees: sees.map(|store| store.now).collect(), tests });
+        let tested = [(value, Lesson::ValueMatters), (stirred, Lesson::Stateful), (idle, Lesson::Exact)];
+        let tests = tested.into_iter().find(|(digit, _)| *digit > 0).map(|(_, lesson)| (site, lesson));
+        let cells = value.checked_sub(1).map_or_else(|| choice.options.value(choice.view), |at| self.later[at].clone());
+        let sees = choice.options.seen(choice.view).map(|store| store.now).collect();
+        lines.push_back(Line { sees, tests, ..Line::answer(choice.key, trace, cells) });
     }
 }
 
-/// The rehearsal in which no loop takes an idle lap. `None` if none did.
+/// The rehearsal in which no idle lap leaves a mark. `None` if none did.
 pub(super) fn without_idle_laps(loads: &[Load]) -> Option<Rehearsal> {
-    let mut rehearsal = Rehearsal::default();
-    let lingers = |load: &Load| load.choice.wait.as_ref().is_some_and(|wait| wait.laps.len() > 1);
+    let (mut rehearsal, mut marked) = (Rehearsal::default(), FxHashSet::default());
     for load in loads {
+        let (laps, run) = (load.choice.wait.as_ref().map_or(0, |wait| wait.laps.len()), (load.actor, load.launch));
+        if laps > 1 {
+            marked.insert(run);
+        }
+        // A single lap changed nothing, but it may leave the mark that an earlier loop now does not.
+        let hurries = laps > 0 && marked.contains(&run);
         let lines = &mut rehearsal.parts.entry(load.actor).or_default().lines;
-        Cue { load, later: Vec::new() }.write([lingers(load).into(), 0], lines);
+        Cue::plain(load).write([hurries.into(), 0, 0], false, lines);
     }
-    loads.iter().any(lingers).then_some(rehearsal)
+    (!marked.is_empty()).then_some(rehearsal)
 }
 
 /// The rehearsal in which the load `probed` first returns `byte` in every byte, and must then be repeated.
@@ -158,9 +205,9 @@ pub(super) fn with_probe(loads: &[Load], probed: &Load, byte: u8) -> Rehearsal {
         let (choice, lines) = (&load.choice, &mut rehearsal.parts.entry(load.actor).or_default().lines);
         if std::ptr::eq(load, probed) {
             let cells = Cells::from_elem(u16::from(byte) | DEFINED, choice.options.value(0).len());
-            lines.push_back(Line { key: choice.key, trace: choice.trace, cells, sees: Vec::new(), tests: None });
+            lines.push_back(Line::answer(choice.key, choice.trace, cells));
         }
-        Cue { load, later: Vec::new() }.write([0, 0], lines);
+        Cue::plain(load).write([0; 3], false, lines);
     }
     rehearsal
 }
@@ -200,7 +247,7 @@ pub(super) fn sampled(cues: &[Cue]) -> Option<SiteId> {
         return Some(cue.load.choice.key.site);
     }
     by_launch(cues).values().find_map(|cues| {
-        let varied = || cues.iter().filter(|cue| cue.variations() != [1, 1]);
+        let varied = || cues.iter().filter(|cue| cue.variations() != [1; 3]);
         let radices: Vec<_> = varied().flat_map(|cue| cue.variations()).filter(|radix| *radix > 1).collect();
         let product = radices.iter().fold(1, |product: u64, radix| product.saturating_mul(*radix));
         varied().next().filter(|_| product > MAX_COMBINATIONS && radices.len() > 1).map(|cue| cue.load.choice.key.site)
@@ -231,9 +278,11 @@ pub(super) fn rehearsals<'a>(
                 .inspect(|_| varies = true)
                 .unwrap_or_else(|| vec![0; radices.len()]);
             let lines = &mut rehearsal.parts.entry(actor).or_default().lines;
-            cues.iter()
-                .zip(digits.chunks(2))
-                .for_each(|(cue, two)| cue.write([two[0] as usize, two[1] as usize], lines));
+            let mut follows_variation = false;
+            for (cue, &variation) in cues.iter().zip(digits.as_chunks().0) {
+                cue.write(variation, follows_variation, lines);
+                follows_variation |= variation != [0; 3];
+            }
         }
         varies.then_some(rehearsal)
     })

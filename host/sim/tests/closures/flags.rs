@@ -269,3 +269,59 @@ fn a_pass_says_when_not_every_combination_of_late_values_was_tried() {
     };
     assert_eq!((follow(2), follow(8)), (0, 1));
 }
+
+/// Core 0 waits for two flags in turn, with `laps` as the bodies of the loops. The second flag counts to 2.
+fn two_waits(laps: [fn(&mut [i32; 3], i32); 2], forbidden: [i32; 3]) -> Report {
+    windows_only(1, 2, |core| {
+        let flags = [core.window(0), core.window(0) + FLAG];
+        if core.index() == 1 {
+            return [(0, 2), (1, 1), (1, 2)].into_iter().for_each(|(flag, value)| raise(core, flags[flag], value));
+        }
+        let mut marks = [0; 3];
+        for (flag, lap) in flags.into_iter().zip(laps) {
+            while let value @ ..2 = core.load_flag::<i32>(flag) {
+                lap(std::hint::black_box(&mut marks), value);
+            }
+        }
+        core.expect(marks != forbidden, "the timing is not the forbidden one");
+    })
+}
+
+#[test]
+fn two_loops_that_leave_the_same_mark_may_both_end_at_once() {
+    let wait_twice = |forbidden: i32| {
+        windows_only(1, 2, |core| {
+            let flags = [core.window(0), core.window(0) + FLAG];
+            if core.index() == 1 {
+                return flags.into_iter().for_each(|flag| raise(core, flag, 1));
+            }
+            let mut waited = 0;
+            for flag in flags {
+                while core.load_flag::<i32>(flag) == 0 {
+                    *std::hint::black_box(&mut waited) = 1;
+                }
+            }
+            core.expect(waited != forbidden, "the timing is not the forbidden one");
+        })
+    };
+    wait_twice(0).assert_fails(Rule::ExpectationFailed);
+    wait_twice(2).assert_pass();
+}
+
+#[test]
+fn a_loop_may_do_more_when_an_earlier_one_did_not_wait() {
+    let first = |marks: &mut [i32; 3], _| marks[0] = 1;
+    let second_lap = |marks: &mut [i32; 3], _| *marks = [marks[0], 1 - marks[0], marks[1]];
+    let saw_one = |marks: &mut [i32; 3], value| marks[1] |= value & (1 - marks[0]);
+    for (second, possible) in [(second_lap as fn(&mut [i32; 3], i32), [0, 1, 1]), (saw_one, [0, 1, 0])] {
+        two_waits([first, second], possible).assert_fails(Rule::ExpectationFailed);
+        two_waits([first, second], [1, 1, 0]).assert_pass();
+    }
+}
+
+#[test]
+fn a_loop_may_see_a_new_value_without_having_seen_the_old() {
+    let remember = |marks: &mut [i32; 3], value| *marks = [marks[0] | (1 - value), value, 0];
+    two_waits([|_, _| (), remember], [0, 1, 0]).assert_fails(Rule::ExpectationFailed);
+    two_waits([|_, _| (), remember], [0, 2, 0]).assert_pass();
+}

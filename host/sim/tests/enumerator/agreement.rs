@@ -151,3 +151,9 @@ pub(crate) fn agree(target: Target, default_seed: u64, features: &[&str]) {
         tally.assert_variety(features);
     }
 }
+
+/// For a program whose failure only a rare timing shows.
+pub(crate) fn both_fail(target: Target, seed: u64) {
+    let Case { program, .. } = generate(target, seed);
+    assert!(matches!(judge(&program).0, Judgement::BothFail(_)), "{}", describe(seed, program));
+}

@@ -11,7 +11,7 @@ mod program;
 
 use hccl_sched_sim::{CcuRevision, Platform, ServerType};
 
-use crate::agreement::agree;
+use crate::agreement::{agree, both_fail};
 use crate::program::Target;
 
 /// What the programs of every server must make use of, both with and without a failure.
@@ -76,4 +76,9 @@ fn ccu_revision_a() {
 #[test]
 fn ccu_revision_b() {
     agree(ccu(CcuRevision::B), 4_000_000, &[COMMON, &["AlltoAllvWrite"]].concat());
+}
+
+#[test]
+fn a_loop_over_query_and_a_flag_may_end_on_its_first_lap() {
+    both_fail(aicpu(Platform::Ascend950), 2_011_200);
 }
