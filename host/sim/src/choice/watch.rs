@@ -61,6 +61,8 @@ pub(crate) enum Lesson {
     Exact,
     /// The kernel does something else when the loop ends on a later value.
     ValueMatters,
+    /// The loop can take more than this many idle laps to settle.
+    Outlasts(usize),
 }
 
 /// A polling loop that the core is in, or has left without an effect since.

@@ -153,6 +153,11 @@ impl Actor<'_> {
         self.fiber.as_ref().map_or(0..0, |fiber| fiber.stack.clone())
     }
 
+    /// A hash of its stack and local memory.
+    pub(super) fn fingerprint(&self) -> u64 {
+        self.fiber.as_ref().map_or(0, |fiber| fiber.state())
+    }
+
     pub(super) fn wait(&self) -> Option<&Wait> {
         if let State::Blocked(wait) = &self.state { Some(wait) } else { None }
     }

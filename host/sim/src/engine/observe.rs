@@ -46,7 +46,7 @@ impl Execution<'_> {
         let stores = memory.history.count();
         let scene = Scene {
             key,
-            state: actor.fiber.as_ref().map_or(0, |fiber| fiber.state()),
+            state: actor.fingerprint(),
             trace: actor.progress.trace,
             time: self.requests,
             stores,
@@ -95,7 +95,7 @@ impl Execution<'_> {
             }
             stores.into_iter().for_each(|store| clock.acquire(store));
         }
-        let state = || self.actors[id].fiber.as_ref().map_or(0, |fiber| fiber.state());
+        let state = || self.actors[id].fingerprint();
         self.script.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.advance(id, state));
         Ok(cells)
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::choice::Lesson;
+use crate::choice::{Lesson, MAX_WARM_LAPS};
 use crate::guest::Site;
 use crate::sites::{SiteId, Sites};
 
@@ -38,6 +38,8 @@ pub(crate) struct Traits {
 #[derive(Default)]
 pub(crate) struct Knowledge {
     traits: FxHashMap<SiteId, Traits>,
+    /// The idle laps that a loop has needed to settle in rehearsals. A replay makes none, so this is not saved.
+    min_laps: FxHashMap<SiteId, usize>,
     granules: BTreeSet<Granule>,
     choices: bool,
     grown: bool,
@@ -50,7 +52,7 @@ fn granules(ordinal: u32, offsets: Range<u64>) -> Range<Granule> {
 impl Knowledge {
     pub(crate) fn restore(traits: &[(Site, Traits)], granules: &[Granule], sites: &mut Sites) -> Self {
         let traits = traits.iter().map(|(site, traits)| (sites.id(site), *traits)).collect();
-        Self { traits, granules: granules.iter().copied().collect(), choices: true, grown: false }
+        Self { traits, granules: granules.iter().copied().collect(), choices: true, ..Self::default() }
     }
 
     pub(crate) fn save(&self, sites: &Sites) -> (Vec<(Site, Traits)>, Vec<Granule>) {
@@ -77,6 +79,10 @@ impl Knowledge {
 
     pub(crate) fn traits(&self, site: SiteId) -> Traits {
         self.traits.get(&site).copied().unwrap_or_default()
+    }
+
+    pub(super) fn min_laps(&self, site: SiteId) -> usize {
+        self.min_laps.get(&site).copied().unwrap_or(0)
     }
 
     /// Whether a small copy or `GetValue` at this site counts as the load of a flag.
@@ -106,11 +112,17 @@ impl Knowledge {
 
     /// False if the lesson was known.
     pub(crate) fn learn(&mut self, site: SiteId, lesson: Lesson) -> bool {
-        self.change(site, |traits| match lesson {
-            Lesson::Stateful => traits.stateful = true,
-            Lesson::Exact => traits.exact = true,
-            Lesson::ValueMatters => traits.value_matters = true,
-        })
+        match lesson {
+            Lesson::Outlasts(laps) if laps < MAX_WARM_LAPS => {
+                let new = laps >= self.min_laps(site);
+                self.min_laps.extend(new.then_some((site, laps + 1)));
+                self.grown |= new;
+                new
+            }
+            Lesson::Exact | Lesson::Outlasts(_) => self.change(site, |traits| traits.exact = true),
+            Lesson::Stateful => self.change(site, |traits| traits.stateful = true),
+            Lesson::ValueMatters => self.change(site, |traits| traits.value_matters = true),
+        }
     }
 
     fn change(&mut self, site: SiteId, change: impl FnOnce(&mut Traits)) -> bool {

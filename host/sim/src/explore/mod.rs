@@ -1,20 +1,21 @@
 //! Runs as many executions as the program's choices need, and gives the verdict.
 //!
 //! A program without flags or Query takes one. Otherwise `search` branches on the views that `alternatives` finds
-//! open, and `rehearsal` tests the shortcuts for polling loops. What they learn goes into `knowledge`.
+//! open, and a `rehearsal` of `variations` tests the shortcuts for polling loops. What they learn goes into `knowledge`.
 
 mod alternatives;
 mod knowledge;
 mod rehearsal;
 mod search;
+mod variations;
 
 use std::io::Write;
 use std::time::Instant;
 
 use hccl_sched_core::{Rule, Severity};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::choice::{Lesson, MAX_WARM_LAPS, Target};
+use crate::choice::{Lesson, Target};
 use crate::engine::{Bench, Draft, Hold, Load, Outcome, Printing, Script, execute, publish};
 use crate::fiber::{Stacks, TrapGuard};
 use crate::guest::Program;
@@ -25,8 +26,8 @@ use crate::{Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions, repeated_at_once};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
-use rehearsal::{Cue, Unsettled, rehearsals, sampled, with_probe, without_idle_laps};
 use search::{Branch, Search};
+use variations::{Cue, rehearsals, sampled, with_probe, without_idle_laps};
 
 /// How many more executions may look for the cause of a wrong value.
 const SEARCH_FOR_CAUSE: u64 = 500;
@@ -67,8 +68,6 @@ struct Explorer<'a> {
     gaps: Vec<String>,
     rehearsed: FxHashSet<u64>,
     probed: FxHashSet<(SiteId, u8)>,
-    /// The idle laps that a loop has needed to settle in rehearsals.
-    min_laps: FxHashMap<SiteId, usize>,
     /// A loop whose variations were not rehearsed in every combination with those of others.
     sampled: Option<SiteId>,
     has_printed: bool,
@@ -100,7 +99,6 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         gaps: Vec::new(),
         rehearsed: FxHashSet::default(),
         probed: FxHashSet::default(),
-        min_laps: FxHashMap::default(),
         sampled: None,
         has_printed: false,
         entangled: false,
@@ -259,7 +257,7 @@ impl Explorer<'_> {
                 }
             };
             branches.push(Branch { edge: load.choice.edge, rank: load.actor.rank, open });
-            cues.push(Cue { load, later, min_laps: self.min_laps.get(&site).copied().unwrap_or(0) });
+            cues.push(Cue { load, later, min_laps: self.bench.knowledge.min_laps(site) });
         }
         if passed && outcome.complete && !outcome.drifted {
             rehearsals(&cues, outcome, &mut self.rehearsed)
@@ -284,25 +282,10 @@ impl Explorer<'_> {
             ),
         }
         self.restart_if_wiser()?;
-        self.settle(rehearsed.rehearsal.map(|rehearsal| rehearsal.unsettled).unwrap_or_default())
-    }
-
-    /// A loop that does more after a variation than it did in the original needs more variations of its own.
-    fn settle(&mut self, unsettled: Vec<Unsettled>) -> Result<(), Interrupt> {
-        let mut longer = false;
-        for lap in unsettled {
-            match lap {
-                Unsettled::Idle { site, laps } if laps < MAX_WARM_LAPS => {
-                    let known = self.min_laps.entry(site).or_default();
-                    (*known, longer) = ((laps + 1).max(*known), true);
-                }
-                Unsettled::Idle { site, .. } | Unsettled::Quiet(site) => {
-                    self.bench.knowledge.learn(site, Lesson::Exact);
-                }
-            }
+        for (site, lesson) in rehearsed.rehearsal.into_iter().flat_map(|rehearsal| rehearsal.unsettled) {
+            self.bench.knowledge.learn(site, lesson);
         }
-        self.restart_if_wiser()?;
-        if longer { Err(Interrupt::Restart) } else { Ok(()) }
+        self.restart_if_wiser()
     }
 
     /// Idle laps are erased, so nothing has tested them for contradictions: two cores cannot both have waited for a
