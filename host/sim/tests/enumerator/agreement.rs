@@ -110,7 +110,7 @@ impl Tally {
             assert!(percent(Judgement::BothFail(failure)) > 2.0, "few programs end in a {failure:?}");
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
-        assert!(percent(Judgement::TooManyViews) < 0.6);
+        assert!(percent(Judgement::TooManyViews) < 0.2);
         assert!(percent(Judgement::TooLarge) < 10.0);
         for feature in features {
             let [passing, failing] = self.features.get(feature).copied().unwrap_or_default();
