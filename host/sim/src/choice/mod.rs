@@ -11,7 +11,7 @@ use crate::clock::Clock;
 use crate::memory::Cells;
 use crate::sites::SiteId;
 pub(crate) use options::{Coverage, Options, Target};
-pub(crate) use watch::{Answer, Lesson, MAX_WARM_LAPS, Scene, Watch};
+pub(crate) use watch::{Answer, Lesson, MAX_STIRRED_LAPS, MAX_WARM_LAPS, Scene, Watch};
 
 /// A load, by where it stands in the source and what it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

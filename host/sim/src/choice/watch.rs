@@ -20,7 +20,7 @@ pub(crate) const MAX_WARM_LAPS: usize = 4;
 /// Idle laps in which a core must forget what an earlier lap loaded.
 const MAX_SETTLING_LAPS: u8 = 2;
 /// Of a loop's laps that saw something new and came round again, the first few and the latest are rehearsed.
-const MAX_STIRRED_LAPS: usize = 8;
+pub(crate) const MAX_STIRRED_LAPS: usize = 8;
 /// A load that returns the same old value this often, with a state that never repeats, *drifts*: from then on it
 /// takes the newest view, so that the loop can end.
 const DRIFT_AFTER: u32 = 256;

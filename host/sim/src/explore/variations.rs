@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashSet;
 
 use super::rehearsal::{Line, Rehearsal, WatchedLap};
-use crate::choice::{Lap, Lesson, Waited};
+use crate::choice::{Lap, Lesson, MAX_STIRRED_LAPS, Waited};
 use crate::clock::ActorId;
 use crate::engine::{Load, Outcome, digest};
 use crate::memory::{Cells, DEFINED};
@@ -15,7 +15,7 @@ use crate::sites::SiteId;
 /// loops with one varied and the other not.
 const MAX_COMBINATIONS: u64 = 64;
 
-/// How a rehearsal varies one load: its idle laps, its stirred laps and its value. Zero is the original.
+/// How a rehearsal varies one load: its idle laps, its eventful laps and its value. Zero is the original.
 type Variation = [u64; 3];
 
 /// A load of the original execution, and what else to try for it.
@@ -35,11 +35,16 @@ impl<'a> Cue<'a> {
         wait.laps.len().max(self.min_laps)
     }
 
+    /// The laps that saw something new and may leave a mark. A quiet one may if it comes before the core has settled.
+    fn eventful_laps<'w>(&self, wait: &'w Waited) -> Vec<&'w Lap> {
+        wait.quiet.iter().filter(|_| self.idle_laps(wait) > 1).chain(&wait.stirred).collect()
+    }
+
     /// In how many ways each part of a `Variation` can go.
     fn variations(&self) -> Variation {
-        let ways = |wait: &Waited| [self.idle_laps(wait), 1 + wait.stirred.len() + usize::from(wait.stirred.len() > 1)];
-        let [idle, stirred] = self.load.choice.wait.as_deref().map_or([1, 1], ways);
-        [idle, stirred, self.later.len() + 1].map(|ways| ways as u64)
+        let counts = |wait: &Waited| (self.idle_laps(wait), self.eventful_laps(wait).len());
+        let (idle, eventful) = self.load.choice.wait.as_deref().map_or((1, 0), counts);
+        [idle, 1 + eventful + usize::from(eventful > 1), self.later.len() + 1].map(|ways| ways as u64)
     }
 
     /// The shortcuts that a rehearsal would test.
@@ -51,7 +56,7 @@ impl<'a> Cue<'a> {
     /// `follows_variation` says that the core may come here in another state than it did in the original. A lap that
     /// changed nothing then may do so now, so each such lap is watched.
     fn write(&self, variation: Variation, follows_variation: bool, lines: &mut VecDeque<Line>) {
-        let [idle, stirred, value] = variation.map(|digit| digit as usize);
+        let [idle, eventful, value] = variation.map(|digit| digit as usize);
         let choice = &self.load.choice;
         let (site, trace) = (choice.key.site, choice.trace);
         if let Some(wait) = &choice.wait {
@@ -68,12 +73,13 @@ impl<'a> Cue<'a> {
                 write_lap(lap, (watches && number == count).then_some(Lesson::Outlasts(count)));
             }
             wait.quiet.iter().filter(|_| watches).for_each(|lap| write_lap(lap, Some(Lesson::Exact)));
-            // The kernel may remember the lap before the last: each stirred lap takes that place, then all in turn.
-            if let Some(one) = stirred.checked_sub(1) {
-                wait.stirred.get(one..=one).unwrap_or(&wait.stirred).iter().for_each(|lap| write_lap(lap, None));
+            // The kernel may remember the lap before the last: each eventful lap takes that place, then all in turn.
+            if let Some(one) = eventful.checked_sub(1) {
+                let laps = self.eventful_laps(wait);
+                laps.get(one..=one).unwrap_or(&laps).iter().for_each(|lap| write_lap(lap, None));
             }
         }
-        let tested = [(value, Lesson::ValueMatters), (stirred, Lesson::Stateful), (idle, Lesson::Exact)];
+        let tested = [(value, Lesson::ValueMatters), (eventful, Lesson::Stateful), (idle, Lesson::Exact)];
         let tests = tested.into_iter().find(|(digit, _)| *digit > 0).map(|(_, lesson)| (site, lesson));
         let cells = value.checked_sub(1).map_or_else(|| choice.options.value(choice.view), |at| self.later[at].clone());
         let sees = choice.options.seen(choice.view).map(|store| store.now).collect();
@@ -144,8 +150,11 @@ fn by_launch<'a>(cues: &'a [Cue<'a>]) -> BTreeMap<(ActorId, usize), Vec<&'a Cue<
 
 /// A loop whose variations, alone or with those of the core's other loops, are too many to rehearse them all.
 pub(super) fn sampled(cues: &[Cue]) -> Option<SiteId> {
-    // Of three or more laps that a loop may remember, not every selection is rehearsed.
-    let stirs = |cue: &&Cue| cue.load.choice.wait.as_ref().is_some_and(|wait| wait.stirred.len() > 2);
+    // Of three or more laps that a loop may remember, not every selection is rehearsed. Nor is every quiet one kept.
+    let stirs = |cue: &&Cue| {
+        let wait = cue.load.choice.wait.as_deref();
+        wait.is_some_and(|wait| cue.eventful_laps(wait).len() > 2 || wait.quiet.len() == MAX_STIRRED_LAPS)
+    };
     if let Some(cue) = cues.iter().find(stirs) {
         return Some(cue.load.choice.key.site);
     }

@@ -325,3 +325,10 @@ fn a_loop_may_see_a_new_value_without_having_seen_the_old() {
     two_waits([|_, _| (), remember], [0, 1, 0]).assert_fails(Rule::ExpectationFailed);
     two_waits([|_, _| (), remember], [0, 2, 0]).assert_pass();
 }
+
+#[test]
+fn a_new_value_may_matter_only_before_the_first_idle_lap() {
+    let early = |marks: &mut [i32; 3], value| *marks = [marks[0] | (1 - value), marks[1] | value & (1 - marks[0]), 0];
+    two_waits([|_, _| (), early], [0, 1, 0]).assert_fails(Rule::ExpectationFailed);
+    two_waits([|_, _| (), early], [0, 2, 0]).assert_pass();
+}
