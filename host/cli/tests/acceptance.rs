@@ -1,7 +1,8 @@
 //! Runs the `// case: ARGS => EXPECTED` lines of the kernels in the folders below.
 //!
-//! `EXPECTED` is `pass`, or a rule that the check has to report (`a|b`: one of the two). In the `EXACT` folders that
-//! must be the only error, and the warnings must be those that follow `with`. A list of platforms is a case for each.
+//! `EXPECTED` is `pass`, which allows no assumption; `assumed`, a pass with or without one; or a rule that the check has
+//! to report (`a|b`: one of the two). In the `EXACT` folders that must be the only error, and the warnings must be those
+//! that follow `with`. A list of platforms is a case for each. A case runs in its kernel's folder.
 //!
 //! A plain `cargo test` runs a quick subset, and `-- --include-ignored` runs all. `HCCL_SCHED_BINARY` names another
 //! binary to test, such as a release.
@@ -23,7 +24,7 @@ const QUICK: [&str; 4] =
 struct Case {
     kernel: PathBuf,
     arguments: Vec<String>,
-    /// `pass`, or the errors that will do.
+    /// `pass`, `assumed`, or the errors that will do.
     outcomes: Vec<String>,
     warnings: Vec<String>,
     exact: bool,
@@ -109,8 +110,9 @@ impl Case {
 
     fn run(&self) -> Result<(), Failed> {
         let binary = env::var_os("HCCL_SCHED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hccl-sched").into());
-        let mut command = Command::new(binary);
-        command.arg("check").arg(&self.kernel).args(["--format", "json"]);
+        let mut command = Command::new(fs::canonicalize(binary)?);
+        command.current_dir(self.kernel.parent().unwrap());
+        command.arg("check").arg(self.kernel.file_name().unwrap()).args(["--format", "json"]);
         command.env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env_remove("HCCL_BUFFSIZE").env_remove("CASE");
         for argument in &self.arguments {
@@ -128,10 +130,11 @@ impl Case {
             findings.filter_map(|finding| finding["rule"].as_str()).collect::<Vec<_>>()
         });
         let verdict = (output.status.code(), report["verdict"].as_str());
-        let holds = if self.outcomes == ["pass"] {
-            verdict == (Some(0), Some("pass")) && errors.is_empty()
-        } else {
-            verdict == (Some(1), Some("fail")) && self.outcomes.iter().any(|rule| errors.contains(&rule.as_str()))
+        let passes = verdict == (Some(0), Some("pass")) && errors.is_empty();
+        let holds = match self.outcomes[0].as_str() {
+            "pass" => passes && report["assumptions"].as_array().is_some_and(Vec::is_empty),
+            "assumed" => passes,
+            _ => verdict == (Some(1), Some("fail")) && self.outcomes.iter().any(|rule| errors.contains(&&**rule)),
         };
         warnings.sort_unstable_by_key(|found| self.warnings.iter().position(|expected| expected == found));
         let no_others = !self.exact || (errors.len() <= 1 && warnings == self.warnings);
