@@ -1,4 +1,4 @@
-"""Runs the release binary on the command line's test kernel, in a folder of its own."""
+"""Runs the release binary on the command line's test kernels, in a folder of its own."""
 
 import os
 import shutil
@@ -13,10 +13,10 @@ BINARY = os.environ.get("HCCL_SCHED_BINARY", ROOT / "target/release/hccl-sched")
 
 @pytest.fixture
 def run(tmp_path):
-    shutil.copy(ROOT / "host/cli/tests/cli/kernels/sum.cpp", tmp_path)
+    shutil.copytree(ROOT / "host/cli/tests/cli/kernels", tmp_path, dirs_exist_ok=True)
 
-    def run(*words, code):
-        done = subprocess.run([BINARY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    def run(*words, code, under=()):
+        done = subprocess.run([*under, BINARY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=120)
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout
 

@@ -54,3 +54,12 @@ def test_junit(run, case):
     assert [int(suite.get(name)) for name in ("failures", "errors")] == [
         contents.count(tag) for tag in ("failure", "error")
     ]
+
+
+def test_an_assumption_keeps_both_formats_valid(run):
+    log = json.loads(run("check", "assuming.cpp", "--format=sarif", code=0))
+    jsonschema.validate(log, json.loads((SCHEMAS / "sarif.json").read_text()))
+    assert log["runs"][0]["results"][-1]["level"] == "note"
+    document = run("check", "assuming.cpp", "--format=junit", code=0)
+    xmlschema.validate(document, str(SCHEMAS / "junit.xsd"))
+    assert ElementTree.fromstring(document).find(".//property").get("name") == "assumption"

@@ -13,6 +13,7 @@ mod operator;
 mod output;
 mod report;
 mod source;
+mod system;
 mod timeline;
 
 use std::process::ExitCode;
@@ -35,6 +36,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// End when this process, which started the command, does. The Python module passes its own.
+    #[arg(long, value_name = "PID", hide = true)]
+    parent: Option<i32>,
 }
 
 #[derive(Subcommand)]
@@ -52,7 +56,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        output::print_error(&error);
+        ExitCode::from(2)
+    })
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    cli.parent.into_iter().try_for_each(system::end_with)?;
+    match cli.command {
         Command::Check(args) => check::run(*args),
         Command::New(args) => new::run(args),
         Command::Explain(args) => explain::run(args),
@@ -63,9 +75,5 @@ fn main() -> ExitCode {
         Command::Prefix(args) => cann::prefix::run(args),
         Command::Doctor(args) => cann::doctor::run(args),
         Command::Completions(args) => completions::run(args),
-    };
-    result.unwrap_or_else(|error| {
-        output::print_error(&error);
-        ExitCode::from(2)
-    })
+    }
 }

@@ -16,6 +16,8 @@ use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::system;
+
 pub(crate) const RED: Style = AnsiColor::BrightRed.on_default().bold();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const GREEN: Style = AnsiColor::BrightGreen.on_default().bold();
@@ -61,7 +63,14 @@ pub(crate) fn eprintln(text: impl Display) {
 
 /// Reports bad usage or input, with its chain of causes.
 pub(crate) fn print_error(error: &anyhow::Error) {
-    eprintln(format_args!("{RED}error{RED:#}: {error:#}"));
+    eprintln(format_args!("{RED}error{RED:#}: {}", describe(error)));
+}
+
+/// An error with its chain of causes, and the machine's part in it.
+pub(crate) fn describe(error: &anyhow::Error) -> String {
+    let text = format!("{error:#}");
+    let advice = system::diagnose(&text).filter(|advice| !text.contains(advice));
+    advice.map_or(text.clone(), |advice| format!("{text}\n{advice}."))
 }
 
 /// Creates or replaces `path` with what `write` produces. If anything fails, an existing file is left as it was.

@@ -27,6 +27,16 @@ impl fmt::Display for Place {
     }
 }
 
+impl Place {
+    /// The place with which `FILE:LINE: text` begins.
+    pub(crate) fn leading(remark: &str) -> Option<Self> {
+        remark.match_indices(": ").find_map(|(end, _)| {
+            let (file, line) = remark[..end].rsplit_once(':')?;
+            Some(Self::from(&Location::new(file, line.parse().ok()?, 0)))
+        })
+    }
+}
+
 impl From<&Location> for Place {
     fn from(location: &Location) -> Self {
         // Debug information has absolute paths. Those under the current folder read better without it.

@@ -8,7 +8,7 @@ use hccl_sched_core::{CcuRevision, Platform, Rule};
 
 use crate::guest::Program;
 use crate::memory::MAX_WINDOW_BYTES;
-use crate::{Error, Rank, Replay, Report};
+use crate::{Error, Rank, Replay, Report, Verdict};
 
 /// The hardware that a check models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,7 @@ pub struct Checker {
     pub(crate) allowed: Vec<Rule>,
     pub(crate) denied: Vec<Rule>,
     pub(crate) deny_warnings: bool,
+    deny_assumptions: bool,
     pub(crate) replay: Option<Replay>,
     pub(crate) record: bool,
     pub(crate) progress: Option<Rc<dyn Fn(u64)>>,
@@ -65,6 +66,7 @@ impl Checker {
             allowed: Vec::new(),
             denied: Vec::new(),
             deny_warnings: false,
+            deny_assumptions: false,
             replay: None,
             record: false,
             progress: None,
@@ -125,9 +127,14 @@ impl Checker {
         self
     }
 
-    /// Turns all warnings that are not allowed into errors.
+    /// Turns all warnings that are not allowed into errors, and [denies assumptions](Self::deny_assumptions).
     pub fn deny_warnings(self, deny_warnings: bool) -> Self {
         Self { deny_warnings, ..self }
+    }
+
+    /// Makes a pass that needs [an assumption](Report::assumptions) inconclusive.
+    pub fn deny_assumptions(self, deny_assumptions: bool) -> Self {
+        Self { deny_assumptions, ..self }
     }
 
     /// Runs only this schedule, on its own platform and sizes. One schedule is no proof, so the verdict is a failure
@@ -160,7 +167,13 @@ impl Checker {
     /// Checks a compiled program, such as a C++ kernel from `hccl-sched-cxx`.
     pub fn run(&self, program: &dyn Program) -> Result<Report, Error> {
         self.validate()?;
-        crate::explore::run(self, program)
+        let mut report = crate::explore::run(self, program)?;
+        let denied = self.deny_assumptions || self.deny_warnings;
+        if denied && report.verdict == Verdict::Pass && !report.assumptions.is_empty() {
+            report.verdict = Verdict::Inconclusive;
+            report.gaps.push("a pass would need an assumption, and assumptions are denied".into());
+        }
+        Ok(report)
     }
 
     pub(crate) fn machine(&self) -> Machine {

@@ -1,27 +1,33 @@
 //! `hccl-sched check`: its options, and the choice between one configuration and a sweep.
 
+mod budgets;
 mod configuration;
 mod defines;
+mod link;
 mod replay;
 mod single;
+mod supervisor;
 mod sweep;
 
 use std::env;
 use std::ffi::OsString;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use hccl_sched_core::Rule;
+use hccl_sched_sim::{Replay, Step};
 
 pub(crate) use self::configuration::Configuration;
+use self::link::{Link, Message};
 use self::replay::ReplayFile;
+use self::supervisor::Job;
 use crate::explain::{rule_names, rule_parser};
-use crate::report::{Format, Outcome, Results};
-use crate::{output, timeline};
+use crate::report::{Format, Outcome, Results, Verdict};
+use crate::timeline::{self, Timeline};
+use crate::{output, system};
 
 /// Run a kernel on every rank and core of a model, and judge every interleaving
 ///
@@ -43,12 +49,18 @@ pub(crate) struct Args {
     /// Search a folder for headers
     #[arg(short = 'I', long, value_name = "DIR")]
     include: Vec<PathBuf>,
-    /// Run only the schedule that a failure saved, in this process, so that a debugger can follow it
+    /// Run only the schedule that a failure saved; under a debugger, in this process
     #[arg(long, value_name = "FILE", conflicts_with = "save_replay")]
     replay: Option<PathBuf>,
     /// How many configurations of a sweep run at once [default: the number of CPUs]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Check in this process, for a debugger or profiler, with no guard against a crash, a hang or want of memory
+    #[arg(long)]
+    in_process: bool,
+    /// This is the child of a supervisor, which holds the other end of standard output.
+    #[arg(long, hide = true)]
+    supervised: bool,
 
     #[command(flatten)]
     axes: configuration::Axes,
@@ -57,21 +69,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = "Rules")]
     #[arg(value_parser = rule_parser(), ignore_case = true, hide_possible_values = true)]
     allow: Vec<Rule>,
-    /// Make a rule's warnings, or all warnings, errors
-    #[arg(long, value_name = "RULE|warnings", value_delimiter = ',', help_heading = "Rules")]
-    #[arg(value_parser = PossibleValuesParser::new(rule_names().chain(["warnings"])))]
+    /// Make a rule's warnings, or all warnings, errors; make a pass that needs an assumption inconclusive
+    #[arg(long, value_name = "RULE|warnings|assumptions", value_delimiter = ',', help_heading = "Rules")]
+    #[arg(value_parser = PossibleValuesParser::new(rule_names().chain(["warnings", "assumptions"])))]
     #[arg(ignore_case = true, hide_possible_values = true)]
     deny: Vec<String>,
 
-    /// Give up as inconclusive after this many executions [default: 100000]
-    #[arg(long, value_name = "N", help_heading = "Budgets")]
-    max_executions: Option<NonZeroU64>,
-    /// Give up as inconclusive after this long, compilation aside [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = "Budgets")]
-    time_budget: Option<Duration>,
-    /// The basic blocks that one core may run before it counts as endless [default: 500000000]
-    #[arg(long, value_name = "N", help_heading = "Budgets")]
-    max_steps: Option<NonZeroU64>,
+    #[command(flatten)]
+    budgets: budgets::Budgets,
 
     /// The form of the report
     #[arg(long, default_value = "human", ignore_case = true, help_heading = "Output")]
@@ -89,23 +94,22 @@ pub(crate) struct Args {
     timeline: timeline::Args,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
-}
-
 /// What a check found, and whether the files that go with it could be written. A full disk must not cost the report.
-type Checked = (Vec<Outcome>, Result<()>);
+type Checked<T> = (T, Result<()>);
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    args.validate()?;
-    let (outcomes, files_written) = if let Some(path) = &args.replay {
-        let saved = ReplayFile::read(path)?;
-        single::run(&args, args.axes.confirm(&saved.configuration)?, Some(saved.schedule))?
-    } else {
-        match <[Configuration; 1]>::try_from(args.axes.matrix()?) {
-            Ok([configuration]) => single::run(&args, configuration, None)?,
-            Err(matrix) => sweep::run(&args, matrix)?,
+    if args.supervised {
+        return serve(&args);
+    }
+    let (matrix, replay) = args.configurations()?;
+    let (outcomes, files_written) = match <[Configuration; 1]>::try_from(matrix) {
+        Ok([configuration]) => {
+            let (outcome, files_written) = check_one(&args, configuration, replay)?;
+            (vec![outcome], files_written)
+        }
+        Err(matrix) => {
+            ensure!(!args.in_process, "--in-process runs one configuration, so the other options cannot be lists");
+            sweep::run(&args, matrix)?
         }
     };
     let results = Results { subject: args.subject(), outcomes };
@@ -120,7 +124,42 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     Ok(results.verdict().into())
 }
 
+fn check_one(args: &Args, configuration: Configuration, replay: Option<Replay>) -> Result<Checked<Outcome>> {
+    if args.in_process || (replay.is_some() && system::is_traced()) {
+        output::reserve_stdout()?;
+        // No spinner: it would write over a debugger's prompt.
+        let (outcome, write_files) = single::run(args, configuration, replay, |_| ())?;
+        let files_written = write_files(&outcome);
+        return Ok((outcome, files_written));
+    }
+    let progress = output::progress("compiling", None);
+    let job = Job { args, configuration: &configuration, with_files: true };
+    job.run(|message| progress.set_message(message.activity()))
+}
+
+/// The life of a supervised child.
+fn serve(args: &Args) -> Result<ExitCode> {
+    let link = Link::open()?;
+    let check = || {
+        let (mut matrix, replay) = args.configurations()?;
+        let teller = link.clone();
+        let (outcome, write_files) = single::run(args, matrix.remove(0), replay, move |message| teller.tell(message))?;
+        link.tell(Message::Outcome(Box::new(outcome.clone())));
+        write_files(&outcome)
+    };
+    check().unwrap_or_else(|error| link.tell(Message::Error(format!("{error:#}"))));
+    Ok(ExitCode::SUCCESS)
+}
+
 impl Args {
+    /// What to check: a matrix, or the one configuration of a replay with its schedule.
+    fn configurations(&self) -> Result<(Vec<Configuration>, Option<Replay>)> {
+        self.validate()?;
+        let Some(path) = &self.replay else { return Ok((self.axes.matrix()?, None)) };
+        let saved = ReplayFile::read(path)?;
+        Ok((vec![self.axes.confirm(&saved.configuration)?], Some(saved.schedule)))
+    }
+
     /// Refuses at once what would otherwise fail in each process of a sweep, or destroy an input.
     fn validate(&self) -> Result<()> {
         for file in &self.files {
@@ -139,6 +178,24 @@ impl Args {
         self.deny.iter().filter_map(|name| Rule::from_name(name))
     }
 
+    fn denies(&self, group: &str) -> bool {
+        self.deny.iter().any(|name| name.eq_ignore_ascii_case(group))
+    }
+
+    /// Whether the steps or message areas of an execution are wanted.
+    fn records(&self) -> bool {
+        self.dump.is_some() || !self.timeline.files.is_empty()
+    }
+
+    fn draw(&self, outcome: &Outcome, steps: &[Step]) -> Result<()> {
+        self.timeline.write(|| Timeline::of_check(self.subject(), outcome, steps))
+    }
+
+    /// The outcome of a configuration for which the checker gave none.
+    fn unchecked(&self, configuration: &Configuration, verdict: Verdict, reason: String) -> Outcome {
+        Outcome { replayed: self.replay.is_some(), ..Outcome::unchecked(configuration.clone(), verdict, reason) }
+    }
+
     fn subject(&self) -> String {
         self.files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(" ")
     }
@@ -149,13 +206,17 @@ impl Args {
         words.extend(self.files.iter().map(|file| path_argument(file)));
         words.extend(self.include.iter().flat_map(|folder| ["-I".into(), path_argument(folder)]));
         let allowed = self.allow.iter().map(|rule| ("--allow", rule.to_string()));
-        let options = allowed
-            .chain(self.deny.iter().map(|name| ("--deny", name.clone())))
-            .chain(self.max_executions.map(|limit| ("--max-executions", limit.to_string())))
-            .chain(self.time_budget.map(|limit| ("--time-budget", limit.as_secs_f64().to_string())))
-            .chain(self.max_steps.map(|limit| ("--max-steps", limit.to_string())));
-        words.extend(options.flat_map(|(name, value)| [name.into(), value.into()]));
+        let levels = allowed.chain(self.deny.iter().map(|name| ("--deny", name.clone())));
+        words.extend(levels.flat_map(|(name, value)| [name.into(), value.into()]).chain(self.budgets.arguments()));
         words
+    }
+
+    /// The options that name a file of one configuration.
+    fn file_options(&self) -> Vec<OsString> {
+        let files = [("--dump", &self.dump), ("--save-replay", &self.save_replay), ("--replay", &self.replay)];
+        let files = files.into_iter().filter_map(|(option, path)| Some((option, path.as_ref()?)));
+        let timelines = self.timeline.files.iter().map(|path| ("--timeline", path));
+        files.chain(timelines).flat_map(|(option, path)| [option.into(), path_argument(path)]).collect()
     }
 }
 

@@ -1,20 +1,21 @@
 //! Checks one configuration in this process, and writes the files that go with the result.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hccl_sched_cxx::Build;
 use hccl_sched_sim::{self as sim, Checker, Replay};
 
+use super::link::Message;
 use super::replay::ReplayFile;
-use super::{Args, Checked, Configuration, path_argument};
+use super::{Args, Configuration, path_argument};
 use crate::report::{Finding, Label, Outcome, SavedReplay, Seconds, Severity, Verdict};
 use crate::source::Place;
-use crate::timeline::Timeline;
 use crate::{inspect, output};
 
-/// A debugger may hold a replay for any length of time.
-const REPLAY_TIME_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
+/// An execution can take microseconds, so not each one is announced.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A checker for `configuration`, with the rule levels and budgets of `args`.
 pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
@@ -23,20 +24,12 @@ pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
         .blocks(configuration.blocks)
         .window_bytes(configuration.window_bytes)
         .ccu_revision(configuration.ccu_revision.into())
-        .deny_warnings(args.deny.iter().any(|name| name.eq_ignore_ascii_case("warnings")))
-        .record(args.dump.is_some() || !args.timeline.files.is_empty());
+        .deny_warnings(args.denies("warnings"))
+        .deny_assumptions(args.denies("assumptions"))
+        .record(args.records());
     checker = args.allow.iter().copied().fold(checker, Checker::allow);
     checker = args.denied_rules().fold(checker, Checker::deny);
-    if let Some(limit) = args.max_executions {
-        checker = checker.max_executions(limit.get());
-    }
-    if let Some(limit) = args.time_budget.or(args.replay.as_ref().map(|_| REPLAY_TIME_BUDGET)) {
-        checker = checker.time_budget(limit);
-    }
-    if let Some(limit) = args.max_steps {
-        checker = checker.max_steps(limit.get());
-    }
-    checker
+    args.budgets.apply(checker, args.replay.is_some())
 }
 
 fn build(args: &Args, configuration: &Configuration) -> Build {
@@ -45,21 +38,29 @@ fn build(args: &Args, configuration: &Configuration) -> Build {
     configuration.defines.iter().fold(build, |build, define| build.define(define.to_string()))
 }
 
-pub(super) fn run(args: &Args, configuration: Configuration, replay: Option<Replay>) -> Result<Checked> {
+/// Returns the outcome, and what writes its files. `tell` hears how far the check has come.
+pub(super) fn run(
+    args: &Args,
+    configuration: Configuration,
+    replay: Option<Replay>,
+    tell: impl Fn(Message) + Clone + 'static,
+) -> Result<(Outcome, impl FnOnce(&Outcome) -> Result<()>)> {
     let replayed = replay.is_some();
     let checker = replay.into_iter().fold(checker(args, &configuration), Checker::replay);
     checker.validate()?;
-    output::reserve_stdout()?;
 
-    // A spinner would write over a debugger's prompt.
-    let progress = if replayed { indicatif::ProgressBar::hidden() } else { output::progress("compiling", None) };
+    tell(Message::Compiling);
     let started = Instant::now();
     let program = build(args, &configuration).compile()?;
     let compile = started.elapsed();
-    progress.set_message("checking");
-    let counter = progress.clone();
-    let checker =
-        checker.on_progress(move |executions| counter.set_message(format!("checking: {executions} executions")));
+    tell(Message::Checking);
+    let (counter, next) = (tell.clone(), Cell::new(Instant::now()));
+    let checker = checker.on_progress(move |executions| {
+        if Instant::now() >= next.get() {
+            next.set(Instant::now() + PROGRESS_INTERVAL);
+            counter(Message::Executions(executions));
+        }
+    });
     let mut report = checker.run(&program)?;
     let seconds = Seconds { compile: compile.as_secs_f64(), check: (started.elapsed() - compile).as_secs_f64() };
 
@@ -83,13 +84,13 @@ pub(super) fn run(args: &Args, configuration: Configuration, replay: Option<Repl
     if replayed && outcome.verdict != Verdict::Fail {
         outcome.reasons.push("check again without --replay to judge every schedule".into());
     }
-    progress.set_message("writing");
     let saved = report.replay.take().map(|schedule| save_replay(args, &outcome.configuration, schedule)).transpose();
     let saved = saved.map(|replay| outcome.replay = replay);
-    let dumped = args.dump.iter().try_for_each(|folder| inspect::write_dumps(folder, &report.dumps));
-    let drawn = args.timeline.write(|| Timeline::of_check(args.subject(), &outcome, &report.steps));
-    progress.finish_and_clear();
-    Ok((vec![outcome], saved.and(dumped).and(drawn)))
+    let write_files = move |outcome: &Outcome| {
+        let dumped = args.dump.iter().try_for_each(|folder| inspect::write_dumps(folder, &report.dumps));
+        saved.and(dumped).and(args.draw(outcome, &report.steps))
+    };
+    Ok((outcome, write_files))
 }
 
 fn finding(finding: &sim::Finding) -> Finding {

@@ -2,22 +2,19 @@
 //!
 //! A kernel is native code with global variables, so processes keep the configurations from touching each other.
 
-use std::env;
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::{Args, Checked, Configuration, path_argument, single};
+use super::supervisor::Job;
+use super::{Args, Checked, Configuration, single};
 use crate::output;
 use crate::report::{Outcome, Verdict};
 
-pub(super) fn run(args: &Args, matrix: Vec<Configuration>) -> Result<Checked> {
+pub(super) fn run(args: &Args, matrix: Vec<Configuration>) -> Result<Checked<Vec<Outcome>>> {
     let slots = skip_impossible(args, &matrix)?;
     let progress = output::progress("", Some(matrix.len() as u64));
     let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
@@ -25,15 +22,17 @@ pub(super) fn run(args: &Args, matrix: Vec<Configuration>) -> Result<Checked> {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(configuration) = matrix.get(index) else { break };
-            let outcome = slots[index].get_or_init(|| match check(args, configuration, &[]) {
-                Ok((outcome, printed)) => {
-                    if !printed.is_empty() {
-                        progress.suspend(|| output::eprintln(format_args!("[{configuration}]\n{printed}")));
+            let outcome =
+                slots[index].get_or_init(|| match (Job { args, configuration, with_files: false }).run_captured() {
+                    Ok(((mut outcome, files_written), printed)) => {
+                        outcome.reasons.extend(files_written.err().as_ref().map(output::describe));
+                        if !printed.is_empty() {
+                            progress.suspend(|| output::eprintln(format_args!("[{configuration}]\n{printed}")));
+                        }
+                        outcome
                     }
-                    outcome
-                }
-                Err(error) => Outcome::unchecked(configuration.clone(), Verdict::Error, format!("{error:#}")),
-            });
+                    Err(error) => args.unchecked(configuration, Verdict::Error, output::describe(&error)),
+                });
             if outcome.verdict == Verdict::Fail {
                 progress.set_message(format!("{} failed", failures.fetch_add(1, Ordering::Relaxed) + 1));
             }
@@ -62,41 +61,26 @@ fn skip_impossible(args: &Args, matrix: &[Configuration]) -> Result<Vec<OnceLock
         if !matrix.iter().any(|other| other.platform != configuration.platform && validate(&on(other)).is_ok()) {
             return Err(error.into());
         }
-        Ok(Outcome::unchecked(configuration.clone(), Verdict::Skipped, error.to_string()).into())
+        Ok(args.unchecked(configuration, Verdict::Skipped, error.to_string()).into())
     };
     matrix.iter().map(slot).collect()
 }
 
 /// The timeline, dumps and replay belong to the leading configuration, which is known only now. It runs again.
 fn write_files(args: &Args, leader: &mut Outcome) -> Result<()> {
-    let timelines = args.timeline.files.iter().map(|path| ("--timeline", path));
-    let files = timelines
-        .chain(args.dump.iter().map(|path| ("--dump", path)))
-        .chain(args.save_replay.iter().map(|path| ("--save-replay", path)));
-    let options: Vec<_> = files.flat_map(|(option, path)| [option.into(), path_argument(path)]).collect();
-    if !options.is_empty() && leader.verdict != Verdict::Error {
-        leader.replay = check(args, &leader.configuration, &options)?.0.replay;
+    if args.file_options().is_empty() || leader.verdict == Verdict::Error {
+        return Ok(());
     }
-    Ok(())
-}
-
-/// Runs this program on one configuration. Returns its outcome and what the kernel printed.
-fn check(args: &Args, configuration: &Configuration, options: &[OsString]) -> Result<(Outcome, String)> {
-    let words = args.common_command();
-    let child = Command::new(env::current_exe()?)
-        .arg0(&words[0])
-        .args(&words[1..])
-        .args(configuration.arguments())
-        .args(options)
-        .args(["--format", "json"])
-        .env_remove("CLICOLOR_FORCE")
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot start a process for the configuration")?;
-    let printed = String::from_utf8_lossy(&child.stderr).trim_end().to_owned();
-    match (child.status.code(), serde_json::from_slice(&child.stdout)) {
-        (Some(0 | 1 | 3), Ok(outcome)) => Ok((outcome, printed)),
-        (Some(2), _) => Err(anyhow!("{}", printed.strip_prefix("error: ").unwrap_or(&printed))),
-        _ => Err(anyhow!("the check ended without a report ({})\n{printed}", child.status)),
+    let job = Job { args, configuration: &leader.configuration, with_files: true };
+    let ((again, files_written), _) = job.run_captured()?;
+    // Recording costs time and memory, so a budget may end that did not before.
+    ensure!(
+        again.verdict <= leader.verdict || leader.verdict != Verdict::Fail,
+        "the files do not show the failure: {}",
+        again.reasons.join("; ")
+    );
+    if again.verdict <= leader.verdict {
+        *leader = again;
     }
+    files_written
 }

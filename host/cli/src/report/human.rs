@@ -6,7 +6,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use clap::builder::styling::Style;
 
-use super::{Finding, Outcome, Severity, Verdict, printable};
+use super::{Finding, Outcome, Severity, Verdict, assumptions, printable};
 use crate::output::{BOLD, GREEN, RED, YELLOW, counted};
 use crate::source::{self, Place};
 
@@ -120,30 +120,58 @@ fn tally(outcome: &Outcome) -> Option<String> {
     parts.reduce(|errors, warnings| format!("{errors} and {warnings}"))
 }
 
+/// As in "under an assumption at sum.cpp:12"; `None` without one.
+fn proviso(assumptions: &[impl AsRef<str>]) -> Option<String> {
+    let places = assumptions.iter().filter_map(|assumption| Place::leading(assumption.as_ref()));
+    let places = places.map(|place| printable(&place.to_string())).reduce(|list, place| format!("{list}, {place}"));
+    let at = places.map(|places| format!(" at {places}")).unwrap_or_default();
+    match assumptions.len() {
+        0 => None,
+        1 => Some(format!("under an assumption{at}")),
+        many => Some(format!("under {many} assumptions{at}")),
+    }
+}
+
+/// What follows the verdict, on its line.
+pub(crate) fn headline(outcome: &Outcome) -> String {
+    let warnings = tally(outcome).map(|tally| format!(", with {tally}")).unwrap_or_default();
+    let proviso = proviso(&outcome.assumptions).map(|proviso| format!(", {proviso}")).unwrap_or_default();
+    match outcome.verdict {
+        Verdict::Fail => tally(outcome).unwrap_or_default(),
+        Verdict::Error | Verdict::Skipped => "not checked".to_owned(),
+        _ if outcome.replayed => format!("no error in the replayed schedule{warnings}"),
+        Verdict::Pass => format!("no error in any interleaving{proviso}{warnings}"),
+        Verdict::Inconclusive => format!("no error found, but not every interleaving was covered{warnings}"),
+    }
+}
+
+/// The lines that qualify a verdict: why there is none, what it assumes, and what it leaves out.
+pub(crate) fn explanations(outcome: &Outcome) -> Vec<String> {
+    let mut lines: Vec<_> = outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned).collect();
+    lines.extend(outcome.assumptions.iter().map(|assumption| format!("Assumed: {assumption}.")));
+    if !outcome.allowed.is_empty() {
+        lines.push(format!("Allowed, and so not judged: {}.", outcome.allowed.join(", ")));
+    }
+    lines
+}
+
+/// How a pass's last words begin.
+fn proves(assumes: bool) -> &'static str {
+    if assumes { "If what is assumed holds, this proves the kernel" } else { "This proves the kernel" }
+}
+
 fn conclusion(outcome: &Outcome) -> String {
     let Outcome { verdict, configuration, seconds, .. } = outcome;
-    let warnings = tally(outcome).map(|tally| format!(", with {tally}")).unwrap_or_default();
-    let headline = match verdict {
-        Verdict::Fail => tally(outcome).unwrap_or_default(),
-        _ if outcome.replayed => format!("no error in the replayed schedule{warnings}"),
-        Verdict::Pass => format!("no error in any interleaving{warnings}"),
-        Verdict::Inconclusive => format!("no error found, but not every interleaving was covered{warnings}"),
-        Verdict::Error | Verdict::Skipped => "not checked".to_owned(),
-    };
+    let headline = headline(outcome);
     let mut lines = vec![configuration.to_string()];
     if outcome.executions > 0 {
         let executions = counted(outcome.executions, "execution");
         lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);
     }
-    lines.extend(outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned));
-    lines.extend(outcome.assumptions.iter().map(|assumption| format!("Assumed: {assumption}.")));
+    lines.extend(explanations(outcome));
     if *verdict == Verdict::Pass {
-        lines.push(
-            "This proves the kernel for this input, tiling and size only. Lists such as --ranks 2,4,8 try more.".into(),
-        );
-    }
-    if !outcome.allowed.is_empty() {
-        lines.push(format!("Allowed, and so not judged: {}.", outcome.allowed.join(", ")));
+        let proves = proves(!outcome.assumptions.is_empty());
+        lines.push(format!("{proves} for this input, tiling and size only. Lists such as --ranks 2,4,8 try more."));
     }
     lines.extend(outcome.replay.iter().map(|replay| format!("Replay this schedule: {}", replay.command)));
     let details: String = lines.iter().map(|line| format!("  {}\n", printable(line))).collect();
@@ -154,7 +182,10 @@ fn conclusion(outcome: &Outcome) -> String {
 /// The findings of the leading configuration, then a row for each.
 pub(super) fn sweep(outcomes: &[Outcome]) -> String {
     let leader = &outcomes[0];
-    let shown = outcomes.iter().find(|outcome| outcome.verdict < Verdict::Pass || !outcome.findings.is_empty());
+    let remarkable = |outcome: &&Outcome| {
+        outcome.verdict < Verdict::Pass || !outcome.findings.is_empty() || !outcome.assumptions.is_empty()
+    };
+    let shown = outcomes.iter().find(remarkable);
     let mut text = shown.map(|shown| outcome(shown) + "\n").unwrap_or_default();
 
     let names: Vec<_> = outcomes.iter().map(|outcome| printable(&outcome.configuration.to_string())).collect();
@@ -168,15 +199,19 @@ pub(super) fn sweep(outcomes: &[Outcome]) -> String {
 
     let groups = outcomes.chunk_by(|a, b| a.verdict == b.verdict);
     let groups: Vec<_> = groups.map(|group| format!("{} {}", group.len(), group[0].verdict)).collect();
+    let proviso = proviso(&assumptions(outcomes)).filter(|_| leader.verdict == Verdict::Pass);
+    let proviso = proviso.map(|proviso| format!(", {proviso}")).unwrap_or_default();
     let (verdict, style) = (leader.verdict, style(leader.verdict));
     text += &format!(
-        "\n{style}{verdict}{style:#}{BOLD}: {} configurations: {}{BOLD:#}\n",
+        "\n{style}{verdict}{style:#}{BOLD}: {} configurations: {}{proviso}{BOLD:#}\n",
         outcomes.len(),
         groups.join(", ")
     );
     match verdict {
         Verdict::Fail => text + &format!("  The smallest that fails, shown above: {}\n", names[0]),
-        Verdict::Pass => text + "  This proves the kernel for these inputs, tilings and sizes only.\n",
+        Verdict::Pass => {
+            text + &format!("  {} for these inputs, tilings and sizes only.\n", proves(!proviso.is_empty()))
+        }
         _ => text,
     }
 }
@@ -190,7 +225,7 @@ pub(super) fn digest(outcome: &Outcome) -> String {
             parts.push(part);
         }
     }
-    parts.extend(outcome.assumptions.first().map(|_| "assumes plain waits".to_owned()));
+    parts.extend(proviso(&outcome.assumptions));
     parts.extend(outcome.reasons.first().and_then(|reason| reason.lines().next()).map(str::to_owned));
     parts.join(", ")
 }

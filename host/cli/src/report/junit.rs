@@ -7,7 +7,7 @@ use anyhow::Result;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{Outcome, Results, Seconds, Verdict, human, printable};
+use super::{Outcome, Results, Seconds, Verdict, assumptions, human, printable};
 
 pub(super) fn document(results: &Results) -> Result<String> {
     let subject = printable(&results.subject);
@@ -26,10 +26,25 @@ pub(super) fn document(results: &Results) -> Result<String> {
     let suites = writer.create_element("testsuites").with_attribute(("name", "hccl-sched"));
     suites.with_attributes(totals.clone()).write_inner_content(|writer| {
         let suite = writer.create_element("testsuite").with_attributes([("name", &*subject), ("skipped", &skipped)]);
-        let cases = |writer: &mut _| results.outcomes.iter().try_for_each(|outcome| case(writer, &subject, outcome));
+        let cases = |writer: &mut _| {
+            properties(writer, &assumptions(&results.outcomes))?;
+            results.outcomes.iter().try_for_each(|outcome| case(writer, &subject, outcome))
+        };
         suite.with_attributes(totals).write_inner_content(cases).map(drop)
     })?;
     Ok(String::from_utf8(writer.into_inner())? + "\n")
+}
+
+fn properties(writer: &mut Writer<Vec<u8>>, assumptions: &[&str]) -> io::Result<()> {
+    let property = |writer: &mut Writer<_>, text| {
+        let attributes = [("name", "assumption"), ("value", &printable(text))];
+        writer.create_element("property").with_attributes(attributes).write_empty().map(drop)
+    };
+    if assumptions.is_empty() {
+        return Ok(());
+    }
+    let list = writer.create_element("properties");
+    list.write_inner_content(|writer| assumptions.iter().try_for_each(|text| property(writer, text))).map(drop)
 }
 
 fn case(writer: &mut Writer<Vec<u8>>, subject: &str, outcome: &Outcome) -> io::Result<()> {

@@ -1,11 +1,12 @@
 //! The result of a check as plain data, and the formats that show it.
 //!
-//! [`Outcome`] is the JSON report. A sweep reads it back from its processes, so every other format is made from it.
+//! [`Outcome`] is the JSON report. It comes back from the check's process, so every other format is made from it.
 
 mod human;
 mod junit;
 mod sarif;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::process::ExitCode;
 
@@ -13,6 +14,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub(crate) use self::human::{explanations, headline};
 use crate::check::Configuration;
 use crate::source::Place;
 
@@ -59,7 +61,7 @@ impl From<Verdict> for ExitCode {
 }
 
 /// The result for one configuration.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Outcome {
     pub(crate) verdict: Verdict,
     pub(crate) executions: u64,
@@ -68,7 +70,7 @@ pub(crate) struct Outcome {
     pub(crate) findings: Vec<Finding>,
     /// What stood in the way of `pass` or `fail`.
     pub(crate) reasons: Vec<String>,
-    /// What a pass takes for granted about this kernel.
+    /// What a pass takes for granted about this kernel, each as `FILE:LINE: text` where the line is known.
     pub(crate) assumptions: Vec<String>,
     pub(crate) configuration: Configuration,
     /// The rules that `--allow` left out of the verdict.
@@ -102,7 +104,7 @@ pub(crate) struct Seconds {
     pub(crate) check: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SavedReplay {
     pub(crate) file: String,
     /// Quoted for a POSIX shell.
@@ -169,7 +171,7 @@ impl Results {
                 let executions: u64 = all.iter().map(|outcome| outcome.executions).sum();
                 let sweep = json!({
                     "verdict": self.verdict(), "executions": executions, "seconds": self.seconds(),
-                    "findings": all[0].findings, "configurations": all,
+                    "findings": all[0].findings, "assumptions": assumptions(all), "configurations": all,
                 });
                 format!("{sweep:#}\n")
             }
@@ -177,6 +179,12 @@ impl Results {
             (Format::Junit, _) => junit::document(self)?,
         })
     }
+}
+
+/// The distinct assumptions of `outcomes`, in order.
+fn assumptions(outcomes: &[Outcome]) -> Vec<&str> {
+    let mut seen = HashSet::new();
+    outcomes.iter().flat_map(|outcome| &outcome.assumptions).map(String::as_str).filter(|&it| seen.insert(it)).collect()
 }
 
 /// `text` without the control characters that would steer a terminal or break an XML file.

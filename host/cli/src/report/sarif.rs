@@ -7,10 +7,12 @@ use hccl_sched_core::Rule;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Finding, Outcome, Verdict};
+use super::{Finding, Outcome, Verdict, assumptions};
 use crate::source::Place;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// Stands where a finding has its rule.
+const ASSUMPTION: &str = "assumption";
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(super) fn log(outcomes: &[Outcome]) -> Value {
@@ -28,9 +30,12 @@ pub(super) fn log(outcomes: &[Outcome]) -> Value {
             }
         }
     }
-    let results: Vec<_> = shared.iter().map(|(finding, outcomes)| result(finding, outcomes)).collect();
+    let assumptions = assumptions(outcomes);
+    let results = shared.iter().map(|(finding, outcomes)| result(finding, outcomes));
+    let results: Vec<_> = results.chain(assumptions.iter().map(|text| assumption(text, outcomes))).collect();
     let rules = Rule::ALL.iter().filter(|rule| shared.iter().any(|(finding, _)| finding.rule == rule.name()));
-    let rules: Vec<_> = rules.map(|&rule| descriptor(rule)).collect();
+    let assumed = assumptions.first().map(|_| assumption_descriptor());
+    let rules: Vec<_> = rules.map(|&rule| descriptor(rule)).chain(assumed).collect();
     let undecided = outcomes.iter().filter(|outcome| !matches!(outcome.verdict, Verdict::Pass | Verdict::Fail));
     let notifications: Vec<_> = undecided.map(notification).collect();
     // An empty list of results means "clean" to a reader, unless the run is marked as incomplete.
@@ -42,7 +47,7 @@ pub(super) fn log(outcomes: &[Outcome]) -> Value {
             "tool": {"driver": {"name": "hccl-sched", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "invocations": [{"executionSuccessful": complete, "toolExecutionNotifications": notifications}],
             "results": results,
-            "properties": {"verdict": outcomes[0].verdict},
+            "properties": {"verdict": outcomes[0].verdict, "assumptions": assumptions},
         }],
     })
 }
@@ -54,6 +59,28 @@ fn descriptor(rule: Rule) -> Value {
         "fullDescription": {"text": format!("{} On a device: {}", rule.summary(), rule.on_device())},
         "help": {"text": rule.fix()},
         "defaultConfiguration": {"level": rule.severity().to_string()},
+    })
+}
+
+fn assumption_descriptor() -> Value {
+    json!({
+        "id": ASSUMPTION,
+        "shortDescription": {"text": "The proof takes something about this loop for granted."},
+        "help": {"text": "Judge whether it holds. With `--deny assumptions`, such a check is inconclusive."},
+        "defaultConfiguration": {"level": "note"},
+    })
+}
+
+/// A result of its own, so that code scanning shows it at the loop.
+fn assumption(text: &str, outcomes: &[Outcome]) -> Value {
+    let assuming = outcomes.iter().filter(|outcome| outcome.assumptions.iter().any(|made| made == text));
+    let configurations: Vec<_> = assuming.map(|outcome| outcome.configuration.to_string()).collect();
+    json!({
+        "ruleId": ASSUMPTION,
+        "level": "note",
+        "message": message(&format!("Assumed: {text}.")),
+        "locations": Vec::from_iter(Place::leading(text).map(|place| location(0, &place, "the loop"))),
+        "properties": {"configurations": configurations},
     })
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use hccl_sched_sim::{Step, StepKind, list_cores, list_ranks};
 
 use super::{Kind, Timeline};
-use crate::report::{Finding, Outcome, Severity};
+use crate::report::{self, Finding, Outcome, Severity};
 use crate::source::Place;
 
 // Round figures in microseconds, which show order and proportion. They predict no device.
@@ -38,6 +38,7 @@ impl Timeline {
         ];
         let mut timeline = Self::new(title, facts);
         timeline.verdict = Some(outcome.verdict);
+        (timeline.headline, timeline.explanations) = (report::headline(outcome), report::explanations(outcome));
         timeline.findings.clone_from(&outcome.findings);
         let error = outcome.findings.iter().find(|finding| finding.severity == Severity::Error);
 

@@ -95,6 +95,9 @@ pub(crate) struct Timeline {
     /// The second span had to wait for the first.
     arrows: Vec<(usize, usize)>,
     verdict: Option<Verdict>,
+    /// What follows the verdict on its line, and the lines that qualify it, as in the terminal.
+    headline: String,
+    explanations: Vec<String>,
     findings: Vec<Finding>,
     /// The spans that lead to the first error, in order of time.
     lead_up: Vec<usize>,

@@ -209,6 +209,8 @@ function listen() {
 document.title = byId("title").textContent = timeline.title;
 byId("facts").textContent = timeline.facts.join(" ");
 if (timeline.verdict) fill(byId("verdict"), { class: timeline.verdict }, [timeline.verdict]).hidden = false;
+if (timeline.headline) fill(byId("headline"), {}, [timeline.headline]).hidden = false;
+fill(byId("explanations"), {}, timeline.explanations.map((line) => html("li", {}, line))).hidden = timeline.explanations.length === 0;
 const used = new Set(spans.map(classOf));
 for (const [kind, name] of Object.entries(KINDS)) if (used.has(kind)) byId("legend").append(html("span", {}, swatch(kind), name));
 if (lanes.length > 0) {

@@ -50,6 +50,36 @@ fn allow_and_deny_change_the_verdict() {
 }
 
 #[test]
+fn an_assumption_stands_in_every_format_and_can_be_denied() {
+    let (folder, kernel) = (Folder::new(), include_str!("kernels/assuming.cpp"));
+    folder.write("a: b.cpp", kernel);
+    let check = |options: &str| folder.run(&format!("check 'a: b.cpp' {options}"));
+    let line = kernel.lines().position(|line| line.contains("*flag != 0")).unwrap() + 1;
+    let (place, headline) = (format!("a: b.cpp:{line}"), format!("under an assumption at a: b.cpp:{line}"));
+
+    let human = check("--format junit -o junit.xml --timeline page.html").exits(0).stdout;
+    assert!(human.lines().any(|line| line.starts_with("pass: ") && line.contains(&headline)), "{human}");
+    assert!(String::from_utf8(folder.read("page.html")).unwrap().contains(&headline));
+    let property = format!(r#"<property name="assumption" value="{place}: "#);
+    assert!(String::from_utf8(folder.read("junit.xml")).unwrap().contains(&property));
+    let log = check("--format sarif").exits(0).json();
+    let result = log["runs"][0]["results"].as_array().unwrap().last().unwrap();
+    assert_eq!(result["ruleId"], "assumption");
+    assert_eq!(result["locations"][0]["physicalLocation"]["region"]["startLine"], line);
+
+    let sweep = check("--ranks 2,3 --format json -o sweep.json").exits(0).stdout;
+    assert!(sweep.contains(&format!("pass: 2 configurations: 2 pass, {headline}")), "{sweep}");
+    let sweep: Value = serde_json::from_slice(&folder.read("sweep.json")).unwrap();
+    assert!(sweep["assumptions"][0].as_str().unwrap().starts_with(&place));
+
+    for group in ["assumptions", "Warnings"] {
+        let report = check(&format!("--deny {group} --format json")).exits(3).json();
+        assert!(report["assumptions"][0].as_str().unwrap().starts_with(&place));
+    }
+    folder.run("check sum.cpp --deny assumptions --in-process").exits(0);
+}
+
+#[test]
 fn a_spent_budget_is_inconclusive() {
     let folder = Folder::new();
     let run = folder.run("check sum.cpp --platform a2 --blocks 1 -DPOLL --max-executions 1 --format json").exits(3);
@@ -115,6 +145,8 @@ fn bad_input_is_refused_by_its_cause() {
         ("sum.cpp --blocks 1000", "1000 blocks"),
         ("sum.cpp --window-bytes 0", "0 bytes"),
         ("sum.cpp --time-budget nan", "positive number"),
+        ("sum.cpp --memory-budget 4096", "with its unit"),
+        ("sum.cpp --in-process --ranks 2,4", "one configuration"),
         ("sum.cpp -D 1N", "not a macro name"),
         ("sum.cpp --timeline picture.png", ".html"),
         ("sum.cpp --output ./sum.cpp", "both an input and an output"),

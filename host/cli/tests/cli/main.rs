@@ -3,6 +3,7 @@
 mod check;
 mod inspect;
 mod manual;
+mod supervision;
 mod sweep;
 mod timeline;
 
@@ -13,6 +14,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_hccl-sched");
 const SUM: &str = include_str!("kernels/sum.cpp");
 
 /// A user's folder, which starts with `sum.cpp`.
@@ -44,15 +46,29 @@ impl Folder {
     }
 
     fn run_with(&self, environment: &[(&str, &str)], line: &str) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hccl-sched"));
-        command.current_dir(self.0.path()).args(shlex::split(line).unwrap());
-        command.env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        Run::of(self.command(line).envs(environment.iter().copied()))
+    }
+
+    /// Runs `line` in a shell that has run `setting`.
+    fn run_after(&self, setting: &str, line: &str) -> Run {
+        Run::of(self.program("sh").args(["-c", &format!(r#"{setting} && exec "$0" {line}"#), BINARY]))
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.0.path())
+            .env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         for name in ["HCCL_BUFFSIZE", "NO_COLOR", "CLICOLOR_FORCE"] {
             command.env_remove(name);
         }
-        let output = command.envs(environment.iter().copied()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { code: output.status.code(), stdout, stderr }
+        command
     }
 }
 
@@ -64,6 +80,12 @@ struct Run {
 }
 
 impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
     #[track_caller]
     fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "\n{}{}", self.stdout, self.stderr);
