@@ -1,24 +1,28 @@
 //! A communicator's context: written for a simulated rank, and read by clients and servers. Not part of the stable
 //! interface.
 
+use core::ops::Range;
+
 use crate::{
     Memory, Platform, ServerType, Span,
     bytes::Bytes,
     layout::{
         self, AREA_ALIGN, at,
-        context::{a2, a3, aicpu_950, ccu, peer, peer_link, region, verbs},
+        context::{A2_ARRAY_RANKS, a2, a3, aicpu_950, ccu, peer, peer_link, region, verbs},
     },
     memory::Words,
 };
 
-const MAX_RANKS: usize = Platform::A3.max_ranks() as usize;
 /// Where [`write`] puts A3's `remoteRes` array, which `rWinStart` names.
-pub const PEER_LINKS_AT: usize = 256;
-const PEERS_AT: usize = PEER_LINKS_AT + MAX_RANKS * peer_link::BYTES;
+pub const PEER_LINKS_AT: u32 = 256;
+/// Where `rWinStart` ends. Up to here, all CANN releases agree on A3's context.
+pub const A3_COMMON_BYTES: u32 = a3::PEERS_AT as u32 + 4;
 const AICPU_950_AT: usize = ccu::BYTES.next_multiple_of(512);
+/// Operators append fields to A2's context, and must find them zero.
+const VERBS_AT: usize = a2::BYTES.next_multiple_of(512);
 
-/// The room that [`write`] needs.
-pub const BYTES: u64 = (PEERS_AT + MAX_RANKS * peer::BYTES).next_multiple_of(512) as u64;
+/// The room that [`write`] needs for up to 32 ranks on A2, 256 on A3, and any group on 950.
+pub const BYTES: u64 = 12800;
 /// The room for any server's message area, and for a table for every AlltoAllV round that CCU can be sent. Most of
 /// it is never touched. It must start zeroed, as must the two CCU regions.
 pub const WORKSPACE_BYTES: u64 =
@@ -30,6 +34,33 @@ pub const CKE_BYTES: u64 = layout::ccu::CKE_BYTES as u64;
 
 static_assertions::const_assert!(BYTES as usize >= AICPU_950_AT + aicpu_950::BYTES);
 static_assertions::const_assert!(WORKSPACE_BYTES as usize >= layout::aicpu::area::BYTES);
+
+/// The room that [`write_with`] needs.
+pub fn bytes(platform: Platform, ranks: u32, peer_links: &[u32]) -> u64 {
+    let end = match platform {
+        Platform::A2 if ranks > A2_ARRAY_RANKS => VERBS_AT + ranks as usize * verbs::BYTES,
+        Platform::A3 => peers_at(ranks, peer_links) + ranks as usize * peer::BYTES,
+        _ => 0,
+    };
+    BYTES.max(end.next_multiple_of(512) as u64)
+}
+
+/// A3's records of peers lie behind all links to them.
+fn peers_at(ranks: u32, peer_links: &[u32]) -> usize {
+    let last = peer_links.iter().copied().max().unwrap_or(PEER_LINKS_AT) as usize;
+    last + ranks.max(256) as usize * peer_link::BYTES
+}
+
+/// The bytes of A3's context that a `remoteRes` array at this offset takes.
+pub const fn links(ranks: u32, offset: u32) -> Range<u64> {
+    offset as u64..offset as u64 + ranks as u64 * peer_link::BYTES as u64
+}
+
+/// Whether `remoteRes` arrays at both offsets can stand in one context. Only every other word of one is used.
+pub const fn links_fit(ranks: u32, a: u32, b: u32) -> bool {
+    let distance = a.abs_diff(b) as usize;
+    distance == 0 || !distance.is_multiple_of(peer_link::BYTES) || distance >= ranks as usize * peer_link::BYTES
+}
 
 /// The windows of one rank in one group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,17 +94,19 @@ pub struct ContextSpec<'a> {
     pub cke: u64,
 }
 
-/// Fills the [`BYTES`] zeroed bytes at `address`.
+/// Fills the zeroed [`bytes`] at `address`.
 pub fn write(memory: &mut impl Memory, address: u64, spec: &ContextSpec<'_>) {
-    write_with(memory, address, spec, spec.windows.iter().copied());
+    write_with(memory, address, spec, spec.windows.iter().copied(), &[PEER_LINKS_AT]);
 }
 
-/// As [`write`], with `windows` in place of the spec's.
+/// As [`write`], with `windows` in place of the spec's, and A3's `remoteRes` at each offset of `peer_links`: every
+/// CANN release has it somewhere else.
 pub fn write_with(
     memory: &mut impl Memory,
     address: u64,
     spec: &ContextSpec<'_>,
     windows: impl ExactSizeIterator<Item = Windows> + Clone,
+    peer_links: &[u32],
 ) {
     let field = |offset| at(address, offset);
     let ranks = windows.len().min(spec.platform.max_ranks() as usize) as u32;
@@ -84,6 +117,21 @@ pub fn write_with(
     memory.set_u32(field(a2::RANKS), ranks);
     memory.set_u64(field(a2::WINDOW_BYTES), spec.window_bytes);
     match spec.platform {
+        Platform::A2 if ranks > A2_ARRAY_RANKS => {
+            memory.write(field(a2::MULTI_FLAG), &[1]);
+            memory.set_u64(field(a2::VERBS), field(VERBS_AT));
+            for (rank, Windows { input, output, .. }) in windows {
+                let record = field(VERBS_AT + rank as usize * verbs::BYTES);
+                for (place, window) in [
+                    (verbs::REMOTE_IN, input),
+                    (verbs::REMOTE_OUT, output),
+                    (verbs::LOCAL_IN, own.input),
+                    (verbs::LOCAL_OUT, own.output),
+                ] {
+                    memory.set_words(at(record, place + region::SIZE), &[spec.window_bytes, window]);
+                }
+            }
+        }
         Platform::A2 => windows.for_each(|(rank, windows)| {
             memory.set_entry(field(a2::WINDOWS_IN), rank, windows.input);
             memory.set_entry(field(a2::WINDOWS_OUT), rank, windows.output);
@@ -91,10 +139,13 @@ pub fn write_with(
         Platform::A3 => {
             memory.set_words(field(a3::WINDOW_IN), &[own.input, own.output]);
             memory.set_words(field(a3::EXTRA_BYTES), &[spec.extra_bytes, own.extra]);
-            memory.set_u32(field(a3::PEERS_AT), PEER_LINKS_AT as u32);
+            memory.set_u32(field(a3::PEERS_AT), peer_links.first().copied().unwrap_or_default());
             for (rank, windows) in windows {
-                let record = field(PEERS_AT + rank as usize * peer::BYTES);
-                memory.set_u64(field(PEER_LINKS_AT + rank as usize * peer_link::BYTES + peer_link::DEVICE), record);
+                let record = field(peers_at(ranks, peer_links) + rank as usize * peer::BYTES);
+                for &links in peer_links {
+                    let link = links as usize + rank as usize * peer_link::BYTES;
+                    memory.set_u64(field(link + peer_link::DEVICE), record);
+                }
                 memory.set_u32(at(record, peer::RANK), rank);
                 memory.set_u32(at(record, peer::WORLD_RANK), rank);
                 memory.set_words(at(record, peer::WINDOW_IN), &[windows.input, windows.output, windows.extra]);

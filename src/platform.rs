@@ -93,7 +93,7 @@ const ARCH_2201: Capabilities = Capabilities::BATCH_WRITE
 const A2: Chip = Chip {
     name: "A2",
     min_ranks: 1,
-    max_ranks: 32,
+    max_ranks: 256,
     aic_cores: 24,
     npu_arch: 2201,
     local_bytes: 192 * 1024,
@@ -103,7 +103,7 @@ const A2: Chip = Chip {
 
 const A3: Chip = Chip {
     name: "A3",
-    max_ranks: 256,
+    max_ranks: 768,
     aicpu: ARCH_2201
         .union(Capabilities::ALL_TO_ALL_V)
         .union(Capabilities::FINE_GRAINED)

@@ -3,7 +3,10 @@
 use super::{Client, Outcome, Request, Selected, advise};
 use crate::{
     DataType, Memory, Observer, Op, Platform, ReduceOp, ServerType, Span, Violation,
-    layout::ccu::{MAX_ARRAY_RANKS, MAX_BLOCK_BYTES},
+    layout::{
+        aicpu,
+        ccu::{MAX_ARRAY_RANKS, MAX_BLOCK_BYTES},
+    },
     memory::Words,
     rule::{require, violation},
 };
@@ -63,6 +66,9 @@ impl Client {
             let fits = self.server != ServerType::Ccu || ranks <= MAX_ARRAY_RANKS;
             require!(fits, TooManyRanks, "AlltoAllV on CCU takes 32 ranks, and the group has {}", ranks);
         }
+        let (exchanges, ranks) = (matches!(op, Op::AlltoAll | Op::AlltoAllV), self.context.ranks);
+        let fits = !exchanges || ranks <= aicpu::MAX_ARRAY_RANKS;
+        require!(fits, TooManyRanks, "{op} takes 256 ranks, and the group has {}", op, ranks);
         Ok(())
     }
 

@@ -17,8 +17,8 @@ use setup::Selected;
 pub(crate) use task::{Request, Task};
 
 use crate::{
-    Awaiting, Call, Capabilities, CcuRevision, CoreId, Memory, Observer, Op, Platform, Poll, ServerConfig, ServerType,
-    Signal, Violation,
+    Awaiting, Call, Capabilities, CcuRevision, CoreId, Memory, Observer, Op, Platform, Poll, Rule, ServerConfig,
+    ServerType, Signal, Violation,
     context::Context,
     layout::{MAX_TASKS, aicpu::MAX_QUEUES},
     rule::{require, violation},
@@ -156,6 +156,13 @@ impl Client {
     pub fn query_slot(&self, handle: i8) -> Option<(u16, u64)> {
         let task = self.tasks.get(handle as u8 as usize).filter(|_| self.counts_turns())?;
         Some((task.slot, self.context.messages().finished(task.slot as u8)))
+    }
+
+    /// What the vendor's call returns where it refuses for this reason and changes nothing, so that a kernel goes on.
+    #[doc(hidden)]
+    pub fn survives(&self, violation: &Violation) -> Option<i64> {
+        let ignored = matches!(violation.rule, Rule::InvalidHandle | Rule::WaitBeforeCommit);
+        (ignored && self.server == ServerType::Aicpu).then_some(-1)
     }
 
     /// Makes a call, or goes on with the one that is pending. A call without a result gives 0.
@@ -321,7 +328,14 @@ impl Client {
         observer: &mut impl Observer,
         handle: i8,
     ) -> Outcome<i64> {
-        let task = self.task(handle)?;
+        let task = match self.task(handle) {
+            // Should the follower then touch the round's buffers, that is a race.
+            Err(invalid) if !self.is_worker() && !self.on_ccu::<AICPU, CCU>() => {
+                observer.warn(invalid.as_warning());
+                return Ok(-1);
+            }
+            task => task?,
+        };
         if self.queues != 0 {
             return Ok(0);
         }

@@ -116,6 +116,8 @@ pub const GROUP_SYNC: u32 = 101;
 pub const BARRIER: u32 = 103;
 /// `opType` of a message that reduces nothing.
 pub const NO_REDUCE: u32 = 4;
+/// The ranks that the arrays of an AlltoAllV hold.
+pub const MAX_ARRAY_RANKS: u32 = 256;
 /// The most queues that a server serves.
 pub const MAX_QUEUES: usize = 40;
 /// The entries of the log of finalized tasks.

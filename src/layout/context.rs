@@ -80,5 +80,7 @@ super::layouts! {
     }
 }
 
+/// The ranks that A2's `windowsIn` and `windowsOut` hold. A larger group has its windows behind `data`.
+pub const A2_ARRAY_RANKS: u32 = 32;
 /// How many entries of `algInfo` the client searches.
 pub const SEARCHED_ALGORITHMS: usize = 2;

@@ -139,7 +139,8 @@ rules! {
         "Prepare, Commit, Wait and Finalize under the same `ASCEND_IS_AIV` or `ASCEND_IS_AIC`."
     InvalidHandle "invalid-handle" Error ALL:
         "A handle did not come from a Prepare call on this object and core."
-        "Commit is ignored and Wait returns -1 at once. On CCU, a handle from 0 to 62 is undefined."
+        "AICPU ignores the Commit and the Wait returns -1 at once, so on a follower it is only a warning. On CCU, a \
+         handle from 0 to 62 is undefined."
         "Use the value that this core's own Prepare call returned."
     WaitBeforeCommit "wait-before-commit" Error ALL:
         "A core waits for a round that it has not committed itself."
@@ -253,7 +254,7 @@ rules! {
          for."
     BadBatchWrite "bad-batch-write" Error A2_A3:
         "A BatchWrite has no records or too many, or a record has a bad address, rank or type."
-        "The server fails or copies garbage. On A2, records for the own rank are skipped."
+        "The server fails or copies garbage. On A2 it skips a record for the own rank, which is only a warning."
         "Fill and flush `itemNum` records. On A2, copy from the own window to another rank's, on queue 0."
     BadQueue "bad-queue" Error A3:
         "There are more than 40 queues, or a core uses a queue that is not its own or is not served."
@@ -309,4 +310,14 @@ rules! {
         "The kernel faults, aborts or throws."
         "The core stops with an exception, and the other ranks wait for it."
         "Correct the code at the reported line."
+    EmptyLaunch "empty-launch" Error ALL:
+        "A launch runs no body: no `TILING_KEY_IS` that it asks is true, or an `#if` tests an undefined \
+         `ORIG_DTYPE_*`."
+        "The framework finds no kernel for the key, or the kernel returns with its outputs unwritten."
+        "Make the tiling's key one that the kernel tests. Define each `ORIG_DTYPE_*`, as `--operator` does."
+    BufferOverrun "buffer-overrun" Warning ALL:
+        "A local access leaves its buffer and destroys nothing that is read later, or a copy reads past an \
+         allocation within its last 32 bytes."
+        "Nothing, until the buffers are laid out differently or the surplus bytes are used."
+        "Allocate what the call touches, or shorten the call. `DataCopyPad` reads an exact length."
 }

@@ -5,7 +5,7 @@ use super::{
     rank::{State, Warnings, finding, locate},
     space::{Space, Workspaces},
 };
-use crate::{Op, Rule, Step, tiling::TilingSet};
+use crate::{Op, Rule, Step, context, tiling::TilingSet};
 
 /// A [`Schedule`] that is being run.
 pub struct Run<'a> {
@@ -24,7 +24,12 @@ impl<'a> Run<'a> {
         }
         let tilings =
             TilingSet::parse(schedule.tiling, platform).map_err(|violation| finding(0, violation, None, None))?;
-        if count > Schedule::MAX_RANKS || tilings.groups() > 1 || schedule.lines.line(Schedule::MAX_LINES).is_some() {
+        let fits = context::bytes(platform, count as u32, &[context::PEER_LINKS_AT]) <= context::BYTES;
+        if !fits
+            || count > Schedule::MAX_RANKS
+            || tilings.groups() > 1
+            || schedule.lines.line(Schedule::MAX_LINES).is_some()
+        {
             return Err(Failure::TooLarge);
         }
         for (rank, state) in ranks.iter_mut().enumerate() {

@@ -31,6 +31,8 @@ pub struct Transfer {
     pub source: Span,
     /// Where it is written.
     pub target: u64,
+    /// Why the server skips the record. The source is then empty.
+    pub skipped: Option<Violation>,
 }
 
 impl Copies {
@@ -65,14 +67,17 @@ impl Copies {
         let source = Span { address: record.u64_at(a3_record::SOURCE), bytes: record.u32_at(a3_record::LENGTH).into() };
         let target = record.u64_at(a3_record::TARGET);
         require!(source.address != 0 && target != 0, BadBatchWrite, "record {} has a null address", index);
-        Ok(Transfer { source, target })
+        Ok(Transfer { source, target, skipped: None })
     }
 
     fn between_windows(&self, memory: &mut impl Memory, address: u64, index: u32) -> Result<Transfer, Violation> {
         let record: [u8; a2_record::BYTES] = memory.array(address);
         let (peer, data_type) = (record.u32_at(a2_record::RANK), record.u32_at(a2_record::DATA_TYPE));
         let Context { rank, ranks, .. } = self.context;
-        require!(peer != rank, BadBatchWrite, "record {} is for the own rank, and would be skipped", index);
+        if peer == rank {
+            let own = violation!(BadBatchWrite, "record {} is for the own rank, and is skipped", index).as_warning();
+            return Ok(Transfer { source: Span { address: 0, bytes: 0 }, target: 0, skipped: Some(own) });
+        }
         require!(peer < ranks, BadBatchWrite, "record {} is for rank {} in a group of {}", index, peer, ranks);
         let Some(size) = DataType::from_raw(data_type).map(DataType::bytes) else {
             return Err(violation!(BadBatchWrite, "record {} has the unknown {type}", index, data_type));
@@ -95,6 +100,6 @@ impl Copies {
                 owner
             );
         }
-        Ok(Transfer { source, target: target.address })
+        Ok(Transfer { source, target: target.address, skipped: None })
     }
 }

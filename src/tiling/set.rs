@@ -2,7 +2,7 @@
 
 use heapless::Vec;
 
-use super::{CC_BYTES, CcTiling, INIT_BYTES, InitTiling, MAX_CC_TILINGS, VERSION};
+use super::{CC_BYTES, CcTiling, INIT_BYTES, InitTiling, MAX_CC_TILINGS, TEXT_BYTES, VERSION};
 use crate::{
     Capabilities, Op, Platform, ServerType, Violation,
     bytes::Bytes,
@@ -82,6 +82,14 @@ impl TilingSet {
     /// The number of communicators, each of which has a server.
     pub const fn groups(&self) -> usize {
         self.groups as usize
+    }
+
+    /// The name of a communicator, in the `bytes` that this was parsed from.
+    #[doc(hidden)]
+    pub fn group_name<'a>(&self, bytes: &'a [u8], group: u8) -> Option<&'a [u8]> {
+        let entry = self.entries.iter().find(|entry| entry.group == group)?;
+        let field = bytes.get(entry.offset as usize + cc::GROUP_NAME..)?.get(..TEXT_BYTES)?;
+        field.split(|byte| *byte == 0).next()
     }
 
     fn read_queues(&mut self, header: InitTiling<'_>, platform: Platform) -> Result<(), Violation> {

@@ -13,7 +13,7 @@
 // case: --platform a2 -DCASE=items_0 => bad-batch-write
 // case: --platform a2 -DCASE=one_item_more => bad-batch-write
 // case: --platform a2 --ranks 3 -DCASE=one_item_less => deadlock|bad-batch-write
-// case: --platform a2 -DCASE=to_self => bad-batch-write
+// case: --platform a2 -DCASE=to_self => deadlock with bad-batch-write
 // case: --platform a2 -DCASE=to_nobody => bad-batch-write
 // case: --platform a2 -DCASE=from_outside => bad-batch-write
 // case: --platform a2 -DCASE=to_outside => bad-batch-write

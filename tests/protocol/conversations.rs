@@ -192,10 +192,13 @@ fn an_a2_record_goes_from_the_own_window_to_another_ranks() {
         (own, last, 1, true),
         (own, last + 1, 1, false),
         (records, other, 1, false),
-        (own, own, 0, false),
+        (own, other, 2, false),
     ] {
         rig.set_words(records, &[local, remote, 8, u64::from(INT32) | rank << 32]);
         let copy = copies.record(&mut rig.memory, 0).map(|copy| copy.source.bytes).map_err(|error| error.rule);
         assert_eq!(copy, if good { Ok(32) } else { Err(Rule::BadBatchWrite) });
     }
+    rig.set_words(records, &[own, own, 8, u64::from(INT32)]);
+    let copy = copies.record(&mut rig.memory, 0).unwrap();
+    assert_eq!((copy.source.bytes, copy.skipped.map(|warning| warning.is_error())), (0, Some(false)));
 }

@@ -243,7 +243,8 @@ fn sizes_strides_and_ranks() {
         (CCU, 16, gather(8, 0, 1), "()"),
         (CCU, 64, gather(8, 0, 1), "(too-many-ranks)"),
         (A3, 64, gather(8, 0, 1), "()"),
-        (A2, 33, gather(8, 0, 1), "BadSize"),
+        (A2, 33, gather(8, 0, 1), "TooLarge"),
+        (A2, 257, gather(8, 0, 1), "BadSize"),
         (A3, 65, gather(8, 0, 1), "TooLarge"),
     ] {
         assert_eq!(one_task(target, ranks, call, &[], |_| {}), expected, "{target:?} {ranks} {call:?}");

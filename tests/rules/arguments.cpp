@@ -40,6 +40,7 @@
 // case: --platform a2,950 -DCASE=huge_count => out-of-bounds|transfer-too-large
 // case: --platform a3 --ranks 128 --blocks 1 -DCASE=exchange => pass
 // case: --platform a3 --ranks 129 --blocks 1 -DCASE=exchange => pass with too-many-ranks
+// case: --platform a3 --ranks 257 --blocks 1 -DCASE=exchange => too-many-ranks
 // case: --platform a3 --ranks 129 --blocks 1 -DCASE=gather => pass
 // case: --platform 950 --ranks 16 -DCASE=exchange => pass
 // case: --platform 950 --ranks 17 -DCASE=exchange => pass with too-many-ranks

@@ -5,6 +5,10 @@
 // case: --platform a2,950 -DCASE=commit_unprepared => invalid-handle
 // case: --platform a2,950 -DCASE=wait_63 => invalid-handle
 // case: --platform a2,950 -DCASE=wait_unprepared => invalid-handle
+// case: --platform a2 -DCASE=commit_unprepared+wait_unprepared --allow invalid-handle => pass
+// case: --platform a2 -DCASE=follower_has_no_handle => pass with invalid-handle invalid-handle
+// case: --platform 950 -DCASE=follower_has_no_handle => invalid-handle
+// case: --platform a2 -DCASE=wait_first --allow wait-before-commit => pass
 // case: --platform a2 -DCASE=query_unprepared => invalid-handle
 // case: --platform a2,950 -DCASE=wait_first => wait-before-commit
 // case: --platform a2,950 -DCASE=wait_ahead => wait-before-commit
@@ -76,6 +80,10 @@ __global__ __aicore__ void Count(GM_ADDR x, GM_ADDR y, GM_ADDR tiling) {
     if (Is("commit_unprepared")) hccl.Commit(2);
     if (Is("wait_63")) hccl.Wait(63);
     if (Is("wait_unprepared")) hccl.Wait(5);
+    if (Is("follower_has_no_handle") && GetBlockIdx() == 1) {
+        hccl.Commit(7);
+        if (hccl.Wait(7) != -1) abort();
+    }
     if (Is("query_unprepared")) hccl.Query(2);
     for (const char* call = Script(); *call != '\0'; call++) {
         if (*call == 'C' || *call == 'c') hccl.Commit(handles[*call == 'c']);

@@ -30,6 +30,10 @@
 // case: --platform a2 -DCASE=divide => kernel-crash
 // case: --platform a2 -DCASE=recurse => kernel-crash
 // case: --platform a2 -DCASE=aborts => kernel-crash
+// case: --platform a2 -DCASE=key_tested => empty-launch
+// case: --platform a2 -DCASE=key_tested+key_given => pass
+// case: --platform a2 -DCASE=short_input => pass with buffer-overrun
+// case: --platform a2 -DCASE=short_input+surplus_used => uninitialised-read with buffer-overrun
 #include "common.h"
 
 int Depth(int limit, int depth) { return depth == limit ? 0 : 1 + Depth(limit, depth + 1); }
@@ -53,6 +57,7 @@ __aicore__ inline void Handshake(GM_ADDR x, GM_ADDR y, GM_ADDR flag) {
 __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR fresh, int32_t zero) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
     const int32_t core = GetBlockIdx(), mine = core * kLine;
+    if (Is("key_tested") && !TILING_KEY_IS(3) && !TILING_KEY_IS(4)) return;
     TPipe pipe;
     TBuf<TPosition::VECCALC> buffer;
     pipe.InitBuffer(buffer, 128);
@@ -82,6 +87,8 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
     if (Is("load_before")) Ints(y)[32] = Ints(x)[-1];
     if (Is("scalar_unwritten")) Ints(y)[32] = Ints(fresh)[3] + 1;
     if (Is("copy_unwritten")) DataCopy(local, View(fresh), kLine), DataCopy(View(At(y, 32)), local, kLine);
+    if (Is("short_input")) DataCopy(local, View(At(shared, 24)), 8);
+    if (Is("surplus_used")) Ints(y)[48] = local.GetValue(7);
     if (Is("local_reads")) Ints(y)[48] = local.GetValue(1) + 1;
     if (Is("scalar_offset")) Ints(y)[32] = Ints(x + 2)[0];
     if (Is("wrong_result")) DataCopy(View(At(y, 2)), local, 8);
@@ -94,7 +101,8 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
 HCCL_SCHED_HOST(rank) {
     const uint32_t me = rank.Id();
     GM_ADDR y = Output(rank);
-    GM_ADDR shared = Zeros(rank, 128, "shared");
+    GM_ADDR shared = Zeros(rank, Is("short_input") ? 124 : 128, "shared");
+    if (Is("key_given")) rank.SetTilingKey(4);
     rank.Launch(General, Input(rank), y, shared, rank.Alloc("fresh", 64), 0);
     if (me == 0 || !Is("one_host_skips")) rank.Barrier();
     ExpectEach(rank, y, Is("host_reads") ? 33 : 32, [=](uint32_t i) { return Value(me, i); });

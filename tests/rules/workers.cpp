@@ -20,7 +20,8 @@
 // case: --platform a2 -DCASE=aic_only_inits+aic_queries => core-kind-mismatch
 // case: --platform a2,950 -DCASE=aic_only_inits+aic_finalizes => core-kind-mismatch
 // case: --platform a2,950 -DCASE=aic_only_inits+aic_finalizes+aiv_does_not => core-kind-mismatch
-// case: --platform a2,950 -DCASE=on_aiv+aic_only_inits+aic_waits => core-kind-mismatch
+// case: --platform 950 -DCASE=on_aiv+aic_only_inits+aic_waits => core-kind-mismatch
+// case: --platform a2 -DCASE=on_aiv+aic_only_inits+aic_waits => pass with invalid-handle
 // case: --platform a2,950 -DCASE=on_aiv+aic_only_inits+aic_finalizes => pass
 #include "common.h"
 

@@ -127,6 +127,8 @@ enum {
     HCCL_SCHED_RULE_MISSING_FLUSH = 60,
     HCCL_SCHED_RULE_EXPECTATION_FAILED = 61,
     HCCL_SCHED_RULE_KERNEL_CRASH = 62,
+    HCCL_SCHED_RULE_EMPTY_LAUNCH = 63,
+    HCCL_SCHED_RULE_BUFFER_OVERRUN = 64,
 };
 
 
@@ -653,6 +655,7 @@ HcclSchedStatus hccl_sched_client_call_ccu(struct HcclSchedClient *client,
                                            struct HcclSchedFinding *finding);
 
 // Fills the `HCCL_SCHED_CONTEXT_BYTES` at `room`, and stores in `context` the address for clients and servers.
+// That is room for 32 ranks on A2, and 256 on A3.
 HcclSchedStatus hccl_sched_context_write(const struct HcclSchedMemory *memory,
                                          const struct HcclSchedTarget *target,
                                          const struct HcclSchedGroup *group,
@@ -710,6 +713,7 @@ HcclSchedStatus hccl_sched_server_agrees(struct HcclSchedServer *server,
                                          struct HcclSchedFinding *finding);
 
 // Reads record `index` of the queue's current BatchWrite: `source` is to be copied to the address `target`.
+// For a record that the server skips, `source` is empty.
 HcclSchedStatus hccl_sched_server_copy(struct HcclSchedServer *server,
                                        const struct HcclSchedMemory *memory,
                                        uint8_t queue,

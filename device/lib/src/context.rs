@@ -56,6 +56,7 @@ pub struct HcclSchedGroup {
 }
 
 /// Fills the `HCCL_SCHED_CONTEXT_BYTES` at `room`, and stores in `context` the address for clients and servers.
+/// That is room for 32 ranks on A2, and 256 on A3.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hccl_sched_context_write(
     memory: *const HcclSchedMemory,
@@ -72,6 +73,7 @@ pub unsafe extern "C" fn hccl_sched_context_write(
         let ccu = server == ServerType::Ccu;
         let needed = if ccu { HCCL_SCHED_CCU_WORKSPACE_BYTES } else { HCCL_SCHED_AICPU_WORKSPACE_BYTES };
         let valid = (platform.min_ranks()..=platform.max_ranks()).contains(&group.ranks)
+            && context::bytes(platform, group.ranks, &[context::PEER_LINKS_AT]) <= context::BYTES
             && group.rank < group.ranks
             && group.workspace.bytes >= needed as u64
             && (!ccu || (group.registers != 0 && group.registers.is_multiple_of(8)));
@@ -90,7 +92,7 @@ pub unsafe extern "C" fn hccl_sched_context_write(
         };
         (0..context::BYTES / 8).for_each(|word| memory.write(room.wrapping_add(8 * word), &[0; 8]));
         let windows = windows.iter().map(|&HcclSchedWindows { input, output }| Windows { input, output, extra: 0 });
-        context::write_with(&mut memory, room, &spec, windows);
+        context::write_with(&mut memory, room, &spec, windows, &[context::PEER_LINKS_AT]);
         memory.check()?;
         context.write(context::for_server(platform, server, room));
         Ok(())

@@ -228,6 +228,7 @@ pub unsafe extern "C" fn hccl_sched_server_agrees(
 }
 
 /// Reads record `index` of the queue's current BatchWrite: `source` is to be copied to the address `target`.
+/// For a record that the server skips, `source` is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hccl_sched_server_copy(
     server: *mut HcclSchedServer,
@@ -240,7 +241,9 @@ pub unsafe extern "C" fn hccl_sched_server_copy(
 ) -> HcclSchedStatus {
     let read = |step, memory: &mut Volatile<'_>, report: &mut Report<'_>| match step {
         Step::Copies(copies) if index < copies.count => {
-            copies.record(memory, index).map_err(|violation| report.fail(&violation))
+            let copy = copies.record(memory, index).map_err(|violation| report.fail(&violation))?;
+            copy.skipped.into_iter().for_each(|warning| hccl_sched_core::Observer::warn(report, warning));
+            Ok(copy)
         }
         _ => Err(HcclSchedStatus::BadArgument),
     };

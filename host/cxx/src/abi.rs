@@ -25,11 +25,14 @@ macro_rules! mirrored {
 mirrored! {
     Service {
         Load Fetch Identity Cycle Flush GetValue Copy Vector Pipe Event NewClient Hccl SetContext SetAtomic KernelType
-        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex Store Move SetValue SyncAll
-        SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Expect Tick
+        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex CopyClient
+        Store Move SetValue SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
     }
     Identity {
-        Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey Context Window WindowBytes LocalBytes
+        Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes LocalBytes
+    }
+    HostCall {
+        Group NamedWindow
     }
     Access {
         Plain Volatile Bulk

@@ -17,20 +17,23 @@ pub(crate) struct Machine {
     pub(crate) ranks: u32,
     pub(crate) blocks: u32,
     pub(crate) window_bytes: u64,
+    pub(crate) extra_window_bytes: u64,
     pub(crate) revision: CcuRevision,
 }
 
 impl Machine {
     pub(crate) fn validate(&self) -> Result<(), Error> {
-        let Self { platform, ranks, blocks, window_bytes, .. } = *self;
+        let Self { platform, ranks, blocks, window_bytes, extra_window_bytes, .. } = *self;
         let (fewest, most) = (platform.min_ranks(), platform.max_ranks());
         let reason = if !(fewest..=most).contains(&ranks) {
             format!("{ranks} ranks: a communicator on {platform} has {fewest} to {most}")
         } else if !(1..=platform.aiv_cores()).contains(&blocks) {
             let (aics, aivs) = (platform.aic_cores(), platform.aiv_cores());
             format!("{blocks} blocks: {platform} runs 1 to {aics}, or 1 to {aivs} in a kernel without AICs")
-        } else if !(1..=MAX_WINDOW_BYTES).contains(&window_bytes) {
-            format!("windows of {window_bytes} bytes: the model takes 1 byte to {} GiB", MAX_WINDOW_BYTES >> 30)
+        } else if let Some(bytes) =
+            [window_bytes, extra_window_bytes].iter().find(|bytes| !(1..=MAX_WINDOW_BYTES).contains(bytes))
+        {
+            format!("windows of {bytes} bytes: the model takes 1 byte to {} GiB", MAX_WINDOW_BYTES >> 30)
         } else {
             return Ok(());
         };
@@ -56,10 +59,20 @@ pub struct Checker {
 }
 
 impl Checker {
+    /// The size of A3's extra window in HCCL's public source.
+    pub const EXTRA_WINDOW_BYTES: u64 = 1 << 20;
+
     /// A checker for 2 ranks of 2 blocks, with windows of 200 MiB.
     pub fn new(platform: Platform) -> Self {
         Self {
-            machine: Machine { platform, ranks: 2, blocks: 2, window_bytes: 200 << 20, revision: CcuRevision::A },
+            machine: Machine {
+                platform,
+                ranks: 2,
+                blocks: 2,
+                window_bytes: 200 << 20,
+                extra_window_bytes: Self::EXTRA_WINDOW_BYTES,
+                revision: CcuRevision::A,
+            },
             max_executions: 100_000,
             time_budget: Duration::from_secs(60),
             max_steps: 500_000_000,
@@ -88,6 +101,12 @@ impl Checker {
     /// Sets the size of each window.
     pub fn window_bytes(mut self, bytes: u64) -> Self {
         self.machine.window_bytes = bytes;
+        self
+    }
+
+    /// Sets the size of A3's extra window, which lies behind `windowsExp`.
+    pub fn extra_window_bytes(mut self, bytes: u64) -> Self {
+        self.machine.extra_window_bytes = bytes;
         self
     }
 

@@ -8,6 +8,7 @@
 //! The engine takes a polling loop for a wait when the core's stack repeats. A binding must therefore keep a digest
 //! of any other state on the stack, and counters that grow by themselves (fuel, statistics) off it.
 
+use std::fmt;
 use std::ops::Range;
 
 use hccl_sched_core::{
@@ -89,6 +90,34 @@ pub struct Pieces {
     pub count: u64,
 }
 
+/// The furthest that a kernel's struct may have A3's `remoteRes`.
+pub const MAX_PEER_LINKS_AT: u32 = 64 << 10;
+
+/// What `GetHcclContext` gives the kernel of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Contexts<'a> {
+    /// The communicators of groups 0 and 1. Numbers 0 and 1 span all ranks, and [`Request::Communicator`] makes others.
+    pub communicators: [u32; 2],
+    /// The offsets at which the kernel's structs have A3's `remoteRes`.
+    pub peer_links: &'a [u32],
+}
+
+impl Default for Contexts<'_> {
+    fn default() -> Self {
+        Self { communicators: [0, 1], peer_links: &[] }
+    }
+}
+
+/// Work that is no part of the program, such as compiling a kernel.
+#[derive(Clone, Copy)]
+pub struct Chore<'a>(pub &'a dyn Fn());
+
+impl fmt::Debug for Chore<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Chore")
+    }
+}
+
 /// One step of a host function or core. The answer is 0 unless the variant says otherwise.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -129,6 +158,8 @@ pub enum Request<'a> {
         server: ServerType,
         config: ServerConfig,
     },
+    /// Copies an `Hccl` object with all its counters. Answers the copy's number.
+    CopyClient(u64),
     /// A call on an `Hccl` object. Answers its result, as the two's complement of an `i64`. Addresses in the call
     /// are native: tilings and AlltoAllV arrays may lie on the core's stack.
     Hccl {
@@ -174,7 +205,19 @@ pub enum Request<'a> {
         kernel_type: KernelType,
         blocks: u32,
         tiling_key: u64,
+        contexts: Contexts<'a>,
     },
+    /// Host only. Makes a communicator of these ranks, which exist and differ, and answers its number. One rank asks
+    /// for all.
+    Communicator {
+        name: &'a str,
+        members: &'a [u32],
+    },
+    /// Answers the address of the rank's In window in this communicator.
+    Window(u32),
+    /// The engine does this on its own stack, and does not count the time against its budget. Only one execution
+    /// need ask for it, so it leaves no trace.
+    Aside(Chore<'a>),
     /// Host only.
     Barrier,
 

@@ -44,7 +44,7 @@ pub use hccl_sched_core::{
     ServerConfig, ServerType, Severity,
 };
 pub use replay::Replay;
-pub use report::{Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
+pub use report::{Activity, Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
 #[doc(hidden)]
 pub use report::{list_cores, list_ranks};
 

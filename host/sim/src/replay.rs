@@ -3,11 +3,11 @@
 use hccl_sched_core::{CcuRevision, Platform};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::checker::Machine;
 use crate::engine::Hold;
 use crate::explore::{Granule, Traits};
 use crate::guest::Site;
+use crate::{Checker, Error};
 
 const FORMAT: &str = "hccl-sched replay";
 const VERSION: u64 = 1;
@@ -43,6 +43,7 @@ struct File {
     ranks: u32,
     blocks: u32,
     window_bytes: u64,
+    extra_window_bytes: Option<u64>,
     ccu_revision: String,
     #[serde(flatten)]
     choices: Choices,
@@ -51,13 +52,14 @@ struct File {
 impl Replay {
     /// The contents of a replay file.
     pub fn to_json(&self) -> String {
-        let Machine { platform, ranks, blocks, window_bytes, revision } = self.machine;
+        let Machine { platform, ranks, blocks, window_bytes, extra_window_bytes, revision } = self.machine;
         let file = File {
             header: Header { format: FORMAT.into(), version: VERSION },
             platform: platform.to_string(),
             ranks,
             blocks,
             window_bytes,
+            extra_window_bytes: Some(extra_window_bytes),
             ccu_revision: if revision == CcuRevision::B { "b" } else { "a" }.into(),
             choices: self.choices.clone(),
         };
@@ -85,8 +87,14 @@ impl Replay {
             "b" => CcuRevision::B,
             other => return Err(Error::Replay(format!("unknown CCU revision {other:?}"))),
         };
-        let machine =
-            Machine { platform, ranks: file.ranks, blocks: file.blocks, window_bytes: file.window_bytes, revision };
+        let machine = Machine {
+            platform,
+            ranks: file.ranks,
+            blocks: file.blocks,
+            window_bytes: file.window_bytes,
+            extra_window_bytes: file.extra_window_bytes.unwrap_or(Checker::EXTRA_WINDOW_BYTES),
+            revision,
+        };
         machine.validate().map_err(|error| Error::Replay(error.to_string()))?;
         Ok(Self { machine, choices: file.choices })
     }

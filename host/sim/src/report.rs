@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use hccl_sched_core::{Rule, ServerType, Severity};
+use serde::{Deserialize, Serialize};
 
 use crate::Replay;
 
@@ -38,6 +39,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// How often the program was run.
     pub executions: u64,
+    /// What one run of the program did. Meaningful for a pass.
+    pub activity: Activity,
     /// Errors, then warnings. One cause is one finding.
     pub findings: Vec<Finding>,
     /// Why the verdict is inconclusive.
@@ -51,6 +54,22 @@ pub struct Report {
     pub steps: Vec<Step>,
     /// The message areas at the end of that execution. Empty unless recorded.
     pub dumps: Vec<Dump>,
+}
+
+/// What one execution did on all ranks together, by which to tell that a pass covers the intended work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Kernels started. A launch on 8 ranks counts as 8.
+    pub launches: u64,
+    /// Rounds of collectives, and BatchWrite tasks.
+    pub collectives: u64,
+    /// How often a core waited for a flag in device memory and saw it stored.
+    pub flags: u64,
+    /// The bytes that cores and servers wrote to device memory.
+    pub bytes: u64,
+    /// The part of those that went straight to another rank's memory.
+    pub remote_bytes: u64,
 }
 
 impl Report {

@@ -36,6 +36,7 @@ enum Service : uint32_t {
     kUpdate,
     kRandomState,
     kBadIndex,
+    kCopyClient,
     // From here on, no polling loop makes the call.
     kStore,
     kMove,
@@ -48,6 +49,7 @@ enum Service : uint32_t {
     kTiling,
     kLaunch,
     kBarrier,
+    kHost,
     kExpect,
     kTick,
 };
@@ -60,10 +62,16 @@ enum Identity : uint32_t {
     kSubBlockIndex,
     kSubBlocks,
     kTilingKey,
+    kTilingKeyIs,
     kContext,
     kWindow,
     kWindowBytes,
     kLocalBytes,
+};
+
+enum HostCall : uint32_t {
+    kGroup,
+    kNamedWindow,
 };
 
 enum Access : uint32_t {

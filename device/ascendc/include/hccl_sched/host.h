@@ -1,10 +1,55 @@
 // The host side of a check: what an operator's tiling and launch code do. See docs/host-function.md.
 #pragma once
 
+#include <initializer_list>
+
 #include "hccl_sched/ascendc/tiling_config.h"
 #include "kernel_operator.h"
 
 namespace hccl_sched {
+namespace abi {
+
+// A copy of a container of integers, or of a braced list in which their types may differ.
+template <class T>
+struct List {
+    struct Item {
+        template <class U, class = std::enable_if_t<std::is_integral<U>::value || std::is_enum<U>::value>>
+        Item(U number) : value(static_cast<T>(number)) {}
+        operator T() const { return value; }
+        T value;
+    };
+
+    List() = default;
+    List(std::initializer_list<Item> items) { Take(items); }
+    template <class Container, class = decltype(Item(*std::declval<const Container&>().begin()))>
+    List(const Container& items) {
+        Take(items);
+    }
+    List(const List& other) { Take(other); }
+    List& operator=(const List& other) {
+        if (this != &other) Take(other);
+        return *this;
+    }
+    ~List() { delete[] start; }
+
+    size_t size() const { return count; }
+    const T* begin() const { return start; }
+    const T* end() const { return start + count; }
+
+    T* start = nullptr;
+    size_t count = 0;
+
+  private:
+    template <class Container>
+    void Take(const Container& items) {
+        delete[] start;
+        start = new T[items.size()];
+        count = 0;
+        for (const auto& item : items) start[count++] = item;
+    }
+};
+
+}  // namespace abi
 
 // One device, as its host function sees it.
 class Rank {
@@ -32,10 +77,24 @@ class Rank {
     template <class T>
     GM_ADDR Tiling(const T& tiling) {
         static_assert(!std::is_pointer<T>::value, "Tiling takes the struct itself, not its address");
-        return (GM_ADDR)hccl_sched_call(abi::kTiling, abi::Word(&tiling), sizeof(T));
+        return Tiling(&tiling, sizeof(T));
+    }
+
+    // A tiling that exists as bytes, such as one saved from a real run.
+    GM_ADDR Tiling(const void* tiling, uint64_t bytes) {
+        return (GM_ADDR)hccl_sched_call(abi::kTiling, abi::Word(tiling), bytes);
+    }
+
+    // The communicator of this name spans these ranks, numbered in this order. Any other name spans all ranks.
+    void Group(abi::Text name, abi::List<uint32_t> members) {
+        hccl_sched_call(abi::kHost, abi::kGroup, abi::Word(name.start), name.bytes, abi::Word(members.start),
+                        members.count);
     }
 
     // This rank's In window: all zeros at first, then as the last launch left it.
+    GM_ADDR Window(abi::Text group) const {
+        return (GM_ADDR)hccl_sched_call(abi::kHost, abi::kNamedWindow, abi::Word(group.start), group.bytes);
+    }
     GM_ADDR Window(uint32_t group = 0) const { return (GM_ADDR)hccl_sched_call(abi::kIdentity, abi::kWindow, group); }
     uint64_t WindowBytes() const { return hccl_sched_call(abi::kIdentity, abi::kWindowBytes); }
 

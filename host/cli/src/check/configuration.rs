@@ -6,7 +6,8 @@ use std::fmt;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use hccl_sched_core::{CcuRevision, Platform, ServerType};
+use hccl_sched_core::{CcuRevision, KernelType, Platform, ServerType};
+use hccl_sched_sim::Checker;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::defines::{self, Choices, Define};
@@ -38,6 +39,16 @@ pub(super) struct Axes {
     /// The size of each window [default: HCCL_BUFFSIZE MB, or else 200 MB]
     #[arg(long, value_name = "N,...", value_delimiter = ',', allow_negative_numbers = true)]
     window_bytes: Vec<u64>,
+    /// The size of A3's extra window, which lies behind windowsExp [default: 1048576]
+    #[arg(long, value_name = "N,...", value_delimiter = ',', allow_negative_numbers = true)]
+    extra_window_bytes: Vec<u64>,
+    /// The type of kernels that declare none, such as KERNEL_TYPE_MIX_AIV_1_0
+    ///
+    /// The default is KERNEL_TYPE_MIX_AIC_1_2. The kernel of an --operator that makes no cube call has
+    /// KERNEL_TYPE_MIX_AIV_1_0.
+    #[arg(long, value_name = "TYPE,...", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(KernelType::ALL.iter().map(|one| one.name())).try_map(TypeName::try_from))]
+    kernel_type: Vec<TypeName>,
     /// The 950's CCU client [default: a]
     #[arg(long, value_name = "REVISION,...", value_delimiter = ',', ignore_case = true)]
     ccu_revision: Vec<Revision>,
@@ -61,6 +72,26 @@ impl From<Revision> for CcuRevision {
     }
 }
 
+/// A kernel type, which reports and replay files give by the vendor's name.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct TypeName(pub(crate) KernelType);
+
+impl TryFrom<String> for TypeName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let known = KernelType::ALL.iter().find(|known| known.name().eq_ignore_ascii_case(&name));
+        known.copied().map(Self).ok_or_else(|| format!("{name} is not a kernel type"))
+    }
+}
+
+impl From<TypeName> for String {
+    fn from(name: TypeName) -> Self {
+        name.0.name().into()
+    }
+}
+
 /// One point of the matrix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Configuration {
@@ -69,6 +100,9 @@ pub(crate) struct Configuration {
     pub(crate) ranks: u32,
     pub(crate) blocks: u32,
     pub(crate) window_bytes: u64,
+    #[serde(default = "default_extra_window_bytes")]
+    pub(crate) extra_window_bytes: u64,
+    pub(crate) kernel_type: Option<TypeName>,
     pub(crate) ccu_revision: Revision,
     pub(crate) defines: Vec<Define>,
 }
@@ -97,6 +131,10 @@ impl Configuration {
         if default_window_bytes().ok() != Some(self.window_bytes) {
             options.push(("--window-bytes", self.window_bytes.to_string()));
         }
+        if self.extra_window_bytes != default_extra_window_bytes() {
+            options.push(("--extra-window-bytes", self.extra_window_bytes.to_string()));
+        }
+        options.extend(self.kernel_type.map(|name| ("--kernel-type", name.into())));
         if self.ccu_revision == Revision::B {
             options.push(("--ccu-revision", "b".into()));
         }
@@ -114,11 +152,19 @@ impl fmt::Display for Configuration {
             bytes if bytes % (1 << 20) == 0 => write!(f, ", windows of {} MB", bytes >> 20)?,
             bytes => write!(f, ", windows of {bytes} bytes")?,
         }
+        if self.extra_window_bytes != default_extra_window_bytes() {
+            write!(f, ", extra windows of {} bytes", self.extra_window_bytes)?;
+        }
+        self.kernel_type.iter().try_for_each(|TypeName(kernel_type)| write!(f, ", {kernel_type}"))?;
         if self.ccu_revision == Revision::B {
             f.write_str(", CCU revision B")?;
         }
         self.defines.iter().try_for_each(|define| write!(f, ", -D{define}"))
     }
+}
+
+fn default_extra_window_bytes() -> u64 {
+    Checker::EXTRA_WINDOW_BYTES
 }
 
 fn default_window_bytes() -> Result<u64> {
@@ -160,7 +206,16 @@ impl Axes {
     pub(super) fn matrix(&self) -> Result<Vec<Configuration>> {
         let window_bytes = self.window_bytes.first().copied().map_or_else(default_window_bytes, Ok)?;
         let (platform, ccu_revision) = (Platform::Ascend950, Revision::A);
-        self.around(Configuration { platform, ranks: 2, blocks: 2, window_bytes, ccu_revision, defines: Vec::new() })
+        self.around(Configuration {
+            platform,
+            ranks: 2,
+            blocks: 2,
+            window_bytes,
+            extra_window_bytes: default_extra_window_bytes(),
+            kernel_type: None,
+            ccu_revision,
+            defines: Vec::new(),
+        })
     }
 
     /// The configuration of a replay. The options may repeat it and add macros, but not contradict it.
@@ -189,6 +244,12 @@ impl Axes {
         }
         let windows = axis(&self.window_bytes, base.window_bytes);
         multiply(&mut matrix, &windows, |point, &bytes| point.window_bytes = bytes)?;
+        let extra_windows = axis(&self.extra_window_bytes, base.extra_window_bytes);
+        multiply(&mut matrix, &extra_windows, |point, &bytes| point.extra_window_bytes = bytes)?;
+        if !self.kernel_type.is_empty() {
+            let types = KernelType::ALL.iter().copied().map(TypeName).filter(|name| self.kernel_type.contains(name));
+            multiply(&mut matrix, &Vec::from_iter(types), |point, &name| point.kernel_type = Some(name))?;
+        }
         let asked = if self.platform.is_empty() { &[base.platform] } else { &self.platform[..] };
         let platforms: Vec<_> = Platform::ALL.iter().filter(|platform| asked.contains(platform)).collect();
         multiply(&mut matrix, &platforms, |point, &&platform| point.platform = platform)?;

@@ -23,6 +23,7 @@ pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
         .ranks(configuration.ranks)
         .blocks(configuration.blocks)
         .window_bytes(configuration.window_bytes)
+        .extra_window_bytes(configuration.extra_window_bytes)
         .ccu_revision(configuration.ccu_revision.into())
         .deny_warnings(args.denies("warnings"))
         .deny_assumptions(args.denies("assumptions"))
@@ -35,6 +36,7 @@ pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
 fn build(args: &Args, configuration: &Configuration) -> Build {
     let build = args.files.iter().fold(Build::new(configuration.platform), Build::file);
     let build = args.include.iter().fold(build, Build::include);
+    let build = configuration.kernel_type.iter().fold(build, |build, name| build.kernel_type(name.0));
     configuration.defines.iter().fold(build, |build, define| build.define(define.to_string()))
 }
 
@@ -72,6 +74,7 @@ pub(super) fn run(
             _ => Verdict::Inconclusive,
         },
         executions: report.executions,
+        ran: (report.verdict == sim::Verdict::Pass && !replayed).then_some(report.activity),
         seconds,
         findings: report.findings.iter().map(finding).collect(),
         reasons: report.gaps.clone(),

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use clap::builder::styling::Style;
+use hccl_sched_sim::Activity;
+use indicatif::HumanBytes;
 
 use super::{Finding, Outcome, Severity, Verdict, assumptions, printable};
 use crate::output::{BOLD, GREEN, RED, YELLOW, counted};
@@ -160,6 +162,14 @@ fn proves(assumes: bool) -> &'static str {
     if assumes { "If what is assumed holds, this proves the kernel" } else { "This proves the kernel" }
 }
 
+fn ran(Activity { launches, collectives, flags, bytes, remote_bytes, .. }: Activity) -> String {
+    let launches = format!("{launches} launch{}", if launches == 1 { "" } else { "es" });
+    let (collectives, flags) = (counted(collectives, "collective"), counted(flags, "flag"));
+    let (all, remote) = (HumanBytes(bytes), HumanBytes(remote_bytes));
+    let remote = if remote_bytes == 0 { String::new() } else { format!(", {remote} of it to other ranks") };
+    format!("Ran {launches} and {collectives} over all ranks, saw {flags}, and wrote {all}{remote}.")
+}
+
 fn conclusion(outcome: &Outcome) -> String {
     let Outcome { verdict, configuration, seconds, .. } = outcome;
     let headline = headline(outcome);
@@ -168,6 +178,7 @@ fn conclusion(outcome: &Outcome) -> String {
         let executions = counted(outcome.executions, "execution");
         lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);
     }
+    lines.extend(outcome.ran.map(ran));
     lines.extend(explanations(outcome));
     if *verdict == Verdict::Pass {
         let proves = proves(!outcome.assumptions.is_empty());

@@ -11,6 +11,7 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use hccl_sched_sim::Activity;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -65,6 +66,8 @@ impl From<Verdict> for ExitCode {
 pub(crate) struct Outcome {
     pub(crate) verdict: Verdict,
     pub(crate) executions: u64,
+    /// What a pass covers.
+    pub(crate) ran: Option<Activity>,
     pub(crate) seconds: Seconds,
     /// Errors first.
     pub(crate) findings: Vec<Finding>,
@@ -86,6 +89,7 @@ impl Outcome {
         Self {
             verdict,
             executions: 0,
+            ran: None,
             seconds: Seconds::default(),
             findings: Vec::new(),
             reasons: vec![reason],

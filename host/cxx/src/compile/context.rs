@@ -1,12 +1,9 @@
-//! Fits the context structs that an operator declares itself to the model's context, in the preprocessed text.
+//! Lets an operator declare context structs under the names that our headers offer too.
 
 use bstr::ByteSlice;
-use hccl_sched_core::context::PEER_LINKS_AT;
 
 /// Starts the lines of context.h that offer a struct which the user's code may define too.
 const OFFER: &[u8] = b"using HcclContextDef::";
-/// Where `rWinStart` ends in `HcclOpResParam`. Up to here all CANN releases agree.
-const COMMON_BYTES: usize = 196;
 
 /// Whether `line` offers a name that would be ambiguous beside the user's code.
 pub(super) fn clashes(line: &[u8], users: &[u8]) -> bool {
@@ -16,24 +13,4 @@ pub(super) fn clashes(line: &[u8], users: &[u8]) -> bool {
         let forms = [("struct", "{"), ("struct", ";"), ("class", "{"), ("using", "="), ("}", ";")];
         forms.iter().any(|(start, end)| before.ends_with_str(start) && after.starts_with_str(end))
     })
-}
-
-/// Operators copy `HcclOpResParam` from their CANN release, and each release has other fields between `rWinStart` and
-/// `remoteRes`. The model has none of them. They go into a nested type, which moves `remoteRes` to where the model
-/// keeps it and makes any use of them a compile error.
-pub(super) fn shorten_own_structs(text: &mut Vec<u8>) {
-    let starts: Vec<_> = text.find_iter("rWinStart;").map(|at| at + "rWinStart;".len()).collect();
-    for &start in starts.iter().rev() {
-        let mut depth = 0;
-        let body = text[start..].iter().take_while(|&&byte| {
-            depth += i32::from(byte == b'{') - i32::from(byte == b'}');
-            depth >= 0
-        });
-        let body = &text[start..start + body.count()];
-        let Some(array) = body.find(" remoteRes[") else { continue };
-        let end = start + body[..array].rfind(";").map_or(0, |at| at + 1);
-        text.splice(end..end, *b" };");
-        let opening = format!(" char hccl_sched_gap[{}]; struct NotModelled {{", PEER_LINKS_AT - COMMON_BYTES);
-        text.splice(start..start, opening.into_bytes());
-    }
 }

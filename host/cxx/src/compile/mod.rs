@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use hccl_sched_core::{CoreKind, Platform};
+use hccl_sched_core::{CoreKind, KernelType, Platform};
 
 use self::cache::Cache;
 pub use self::cache::cache_dir;
@@ -31,6 +31,7 @@ pub struct Build {
     files: Vec<PathBuf>,
     includes: Vec<PathBuf>,
     defines: Vec<String>,
+    kernel_type: Option<KernelType>,
     compiler: Option<OsString>,
     cache: Option<PathBuf>,
 }
@@ -43,7 +44,15 @@ pub fn compiler_version() -> Result<String, Error> {
 impl Build {
     /// An empty build for `platform`, which decides `__NPU_ARCH__`.
     pub fn new(platform: Platform) -> Self {
-        Self { platform, files: Vec::new(), includes: Vec::new(), defines: Vec::new(), compiler: None, cache: None }
+        Self {
+            platform,
+            files: Vec::new(),
+            includes: Vec::new(),
+            defines: Vec::new(),
+            kernel_type: None,
+            compiler: None,
+            cache: None,
+        }
     }
 
     /// Adds a C++ file. One of the files must define the host function.
@@ -62,6 +71,11 @@ impl Build {
     pub fn define(mut self, definition: impl Into<String>) -> Self {
         self.defines.push(definition.into());
         self
+    }
+
+    /// Sets the type of the kernels that declare none.
+    pub fn kernel_type(self, kernel_type: KernelType) -> Self {
+        Self { kernel_type: Some(kernel_type), ..self }
     }
 
     /// Uses this g++ or clang++ command instead of `CXX`, or else `c++`.
@@ -109,14 +123,14 @@ impl Build {
             cache.get_or_make(key, || compiler.link(&cache, &in_parallel(&parts, compile)?))
         };
         let libraries = in_parallel(&builds, link).map_err(diagnosis::explain)?;
-        let images = libraries.into_iter().map(|bytes| Image::load(bytes, &cache.folder)).collect::<Result<_, _>>()?;
         let sources = Sources {
             ours: cache.headers.clone(),
             system: builds.iter().flatten().flat_map(Unit::system_headers).collect(),
             relative: self.files.iter().any(|file| file.is_relative()),
             folder,
         };
-        Compiled::new(self.platform, images, sources)
+        let images = libraries.into_iter().map(|bytes| Image::load(bytes, &cache.folder, sources.clone()));
+        Compiled::new(self.platform, self.kernel_type, images.collect::<Result<_, _>>()?)
     }
 
     fn options(&self, kind: CoreKind, cache: &Cache) -> Vec<OsString> {

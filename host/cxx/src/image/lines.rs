@@ -10,9 +10,11 @@ use rustc_hash::FxHashSet;
 
 use super::Image;
 
-pub(super) type Lines = addr2line::Context<EndianRcSlice<LittleEndian>>;
+pub(super) type Reader = EndianRcSlice<LittleEndian>;
+pub(super) type Lines = addr2line::Context<Reader>;
 
 /// Which files are the user's, and how to spell them.
+#[derive(Clone)]
 pub(crate) struct Sources {
     pub(crate) ours: PathBuf,
     pub(crate) system: FxHashSet<PathBuf>,
@@ -33,14 +35,14 @@ impl Sources {
 
 impl Image {
     /// The user's frames at an offset from the base, innermost first. There are several where code was inlined.
-    pub(crate) fn locate(&self, offset: u64, sources: &Sources) -> Vec<Location> {
-        let lines = self.lines.get_or_init(|| parse(&self.bytes));
+    pub(crate) fn locate(&self, offset: u64) -> Vec<Location> {
+        let lines = self.lines.get_or_init(|| Lines::from_dwarf(dwarf(&self.bytes)?).ok());
         let mut found = Vec::new();
         if let Some(mut frames) = lines.as_ref().and_then(|lines| lines.find_frames(offset).skip_all_loads().ok()) {
             while let Ok(Some(frame)) = frames.next() {
                 // Columns are those of the preprocessed text, so they are left out.
                 found.extend(
-                    frame.location.and_then(|at| Some(Location::new(sources.users_name(at.file?)?, at.line?, 0))),
+                    frame.location.and_then(|at| Some(Location::new(self.sources.users_name(at.file?)?, at.line?, 0))),
                 );
             }
         }
@@ -48,11 +50,11 @@ impl Image {
     }
 }
 
-fn parse(bytes: &[u8]) -> Option<Lines> {
+pub(super) fn dwarf(bytes: &[u8]) -> Option<gimli::Dwarf<Reader>> {
     let file = object::File::parse(bytes).ok()?;
     let section = |id: gimli::SectionId| {
         let data = file.section_by_name(id.name()).map(|section| section.data()).transpose()?;
         Ok::<_, object::Error>(EndianRcSlice::new(Rc::from(data.unwrap_or_default()), LittleEndian))
     };
-    Lines::from_dwarf(gimli::Dwarf::load(section).ok()?).ok()
+    gimli::Dwarf::load(section).ok()
 }

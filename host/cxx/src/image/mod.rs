@@ -4,7 +4,9 @@
 
 #![allow(unsafe_code)]
 
+mod contexts;
 mod lines;
+mod set;
 mod symbols;
 
 use std::cell::OnceCell;
@@ -18,14 +20,15 @@ use object::{Object, ObjectSection, elf};
 use tempfile::NamedTempFile;
 
 pub(crate) use self::lines::Sources;
-pub(crate) use self::symbols::Symbols;
+pub(crate) use self::set::{Builds, Images};
+pub(crate) use self::symbols::{Symbol, Symbols};
 use crate::Error;
 
 const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 /// Imports that would run the user's code beside the checker's only thread.
 const THREAD_STARTERS: [&str; 3] = ["pthread_create", "thrd_create", "_ZNSt6thread15_M_start_thread"];
 /// The one symbol that the runtime exports.
-pub(crate) const SHARED_POINTER: &str = "hccl_sched_shared";
+const SHARED_POINTER: &str = "hccl_sched_shared";
 
 /// One use of `KERNEL_TASK_TYPE_DEFAULT` or `KERNEL_TASK_TYPE`.
 struct Declaration {
@@ -41,20 +44,26 @@ pub(crate) struct Image {
     pub(crate) span: Range<u64>,
     pub(crate) code: Range<u64>,
     pub(crate) symbols: Symbols,
+    /// The same number for both builds of the same files.
+    pub(crate) family: usize,
+    /// The address of the runtime's pointer to what it shares with the checker.
+    pub(crate) shared_pointer: u64,
     declarations: Vec<Declaration>,
     constructors: Range<u64>,
     /// The address of `.data`, and its bytes after relocation.
     data: (u64, Vec<u8>),
     zeroed: Range<u64>,
     bytes: Vec<u8>,
+    sources: Sources,
     lines: OnceCell<Option<lines::Lines>>,
+    peer_links: OnceCell<Vec<u32>>,
     _library: Library,
     /// A copy of its own, so that programs share no globals, and a debugger finds the file.
     _file: NamedTempFile,
 }
 
 impl Image {
-    pub(crate) fn load(bytes: Vec<u8>, folder: &Path) -> Result<Self, Error> {
+    pub(crate) fn load(bytes: Vec<u8>, folder: &Path, sources: Sources) -> Result<Self, Error> {
         let parsed = object::File::parse(&*bytes).map_err(Error::load)?;
         let section = |name| parsed.section_by_name(name).map_or(0..0, |s| s.address()..s.address() + s.size());
         let content = |name| parsed.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
@@ -107,12 +116,16 @@ impl Image {
             span: placed(0..zeroed.end.max(data.end)),
             code: placed(code),
             symbols,
+            family: 0,
+            shared_pointer: anchor,
             declarations,
             constructors: placed(constructors),
             data: (base + data.start, first_data.to_vec()),
             zeroed: placed(zeroed),
             bytes,
+            sources,
             lines: OnceCell::new(),
+            peer_links: OnceCell::new(),
             _library: library,
             _file: file,
         })
@@ -138,6 +151,12 @@ impl Image {
         // Of several, the last counts: a statement in the body overrides `__vector__` and its kin.
         let declared = |key| self.declarations.iter().rfind(|found| body.contains(&found.place) && found.key == key);
         declared(Some(key)).or_else(|| declared(None)).map(|found| found.kernel_type)
+    }
+
+    /// The offsets at which its structs for A3's context have `remoteRes`.
+    pub(crate) fn peer_links(&self) -> &[u32] {
+        let find = || contexts::peer_links(&lines::dwarf(&self.bytes)?).ok();
+        self.peer_links.get_or_init(|| find().unwrap_or_default())
     }
 
     /// Whether `address` lies in a variable that is not constant.

@@ -18,7 +18,7 @@ use super::{Compiled, serve};
 use crate::Error;
 use crate::abi::{Arguments, FULL_FUEL, Shared};
 use crate::fault::{Fault, Judged, intact, refused};
-use crate::image::{Image, SHARED_POINTER};
+use crate::image::Image;
 use crate::local::Core;
 
 /// A coroutine's guard page is at most this large.
@@ -27,26 +27,21 @@ const GUARD_BYTES: usize = 64 << 10;
 /// The connection to the runtime in each image.
 pub(super) struct Link {
     shared: Box<UnsafeCell<Shared>>,
-    /// The address of each image's pointer to `shared`.
-    pointers: Vec<u64>,
     run: u64,
 }
 
 impl Link {
-    pub(super) fn new(images: &[Image]) -> Result<Self, Error> {
-        let find = |image: &Image, name| image.address_of(name).ok_or_else(|| Error::load(format!("it lacks {name}")));
+    pub(super) fn new(main: &Image) -> Result<Self, Error> {
+        let run = main.address_of("hccl_sched_run").ok_or_else(|| Error::load("it lacks the runtime"))?;
         let shared =
             Shared { fuel: FULL_FUEL, stack_start: 0, stack_bytes: 0, last_block: 0, serve: enter, actor: ptr::null() };
-        let pointers = images.iter().map(|image| find(image, SHARED_POINTER)).collect::<Result<_, _>>()?;
-        let link = Self { shared: Box::new(shared.into()), pointers, run: find(&images[0], "hccl_sched_run")? };
-        link.connect();
-        Ok(link)
+        Ok(Self { shared: Box::new(shared.into()), run })
     }
 
-    /// Needed again after the images' globals are restored.
-    pub(super) fn connect(&self) {
-        // SAFETY: each is a pointer variable of a loaded image.
-        self.pointers.iter().for_each(|&pointer| unsafe { *(pointer as *mut *mut Shared) = self.shared.get() });
+    /// Needed before an image's code runs, and again after its globals are restored.
+    pub(super) fn connect(&self, image: &Image) {
+        // SAFETY: a pointer variable of a loaded image.
+        unsafe { *(image.shared_pointer as *mut *mut Shared) = self.shared.get() };
     }
 
     pub(super) fn refuel(&self) {

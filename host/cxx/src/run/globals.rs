@@ -11,13 +11,14 @@ use crate::fault::{Judged, broken, refused};
 use crate::image::Image;
 
 /// Flags a byte that its one user has written.
-const WRITTEN: u16 = 1 << 15;
+const WRITTEN: u32 = 1 << 31;
 /// In place of a user's number: several have read the byte.
-const SEVERAL: u16 = WRITTEN - 1;
+const SEVERAL: u32 = WRITTEN - 1;
 
-/// For each byte of each variable, 0 or the number of its user. Variables go by name, since each image has a copy.
+/// For each byte of each variable, 0 or the number of its user. Variables go by family and name, since each build
+/// has a copy.
 #[derive(Default)]
-pub(super) struct Globals(FxHashMap<String, Vec<u16>>);
+pub(super) struct Globals(FxHashMap<usize, FxHashMap<String, Vec<u32>>>);
 
 pub(super) fn access(caller: Caller, image: &Image, address: u64, bytes: u64, writes: bool) -> Judged<()> {
     let (program, me, offset) = (caller.program(), caller.me(), address - image.base);
@@ -32,9 +33,10 @@ pub(super) fn access(caller: Caller, image: &Image, address: u64, bytes: u64, wr
         return Ok(());
     }
     let core = me.core.map_or(0, |core| 1 + core.index + if core.kind == CoreKind::Aic { 64 } else { 0 });
-    let user = 1 + me.rank as u16 * 97 + core;
+    let user = 1 + me.rank * 97 + u32::from(core);
 
-    let globals = &mut program.globals.borrow_mut().0;
+    let mut globals = program.globals.borrow_mut();
+    let globals = globals.0.entry(image.family).or_default();
     let (start, size) =
         ((offset - variable.range.start) as usize, (variable.range.end - variable.range.start) as usize);
     let users = match globals.get_mut(&variable.name) {

@@ -17,6 +17,10 @@ pub(super) fn new_client(caller: Caller, &[server, core_type, block, ..]: &Argum
     Ok(caller.ask(Request::NewClient { server, config }) + 1)
 }
 
+pub(super) fn copy_client(caller: Caller, client: u64) -> Judged<u64> {
+    caller.core_id().map(|_| caller.ask(Request::CopyClient(client - 1)) + 1)
+}
+
 #[inline(never)]
 pub(super) fn call(caller: Caller, &[client, member, a, b, c, d, e, f, g, h, i, j]: &Arguments) -> Judged<u64> {
     let (commit, handle) = (a != 0, a as i8);

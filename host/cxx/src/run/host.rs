@@ -1,27 +1,25 @@
-//! The host function: its start, its `Rank`, its tilings, and the kernels that it launches.
+//! The host function: its start, its `Rank` and its tilings.
 
+use hccl_sched_core::Rule;
 use hccl_sched_core::tiling::{CC_BYTES, INIT_BYTES, TilingConfig};
-use hccl_sched_core::{CoreKind, KernelType, Rule, Severity};
 use hccl_sched_sim::guest::Request;
+use rustc_hash::FxHashMap;
 
 use super::actor::Caller;
-use crate::abi::{Arguments, ConfigCall, Service};
-use crate::fault::{Fault, Judged, intact, refused};
-use crate::image::Image;
+use super::groups::{self, Groups};
+use super::launch::{self, Launch};
+use crate::abi::{Arguments, ConfigCall, HostCall, Service};
+use crate::fault::{Judged, intact, refused};
 
 /// The size of `Mc2CcTilingConfig::state_`.
 const _: () = assert!(size_of::<TilingConfig>() <= 48 * 8);
-/// What a kernel's parameters may take together.
-const MAX_ARGUMENT_BYTES: u64 = 32 << 10;
 
-pub(super) struct Launch {
-    /// The kernel as built for an AIC and for an AIV.
-    kernels: [u64; 2],
-    /// `enter(copy of arguments, kernel)` calls it.
-    enter: u64,
-    arguments: Vec<u8>,
-    /// Whether the kernel's own body names its type.
-    declared: bool,
+/// What the host functions of one execution have set up.
+#[derive(Default)]
+pub(super) struct Hosts {
+    /// The latest launch of each rank.
+    pub(super) launches: FxHashMap<u32, Launch>,
+    pub(super) groups: Groups,
 }
 
 pub(super) fn run(caller: Caller) -> Judged<()> {
@@ -33,48 +31,28 @@ pub(super) fn run(caller: Caller) -> Judged<()> {
             caller.me().platform
         );
     }
-    if !program.constructed.replace(true) {
-        program.initialising.set(1);
-        while let Some((destructor, object)) = { program.destructors.borrow_mut().pop() } {
-            caller.call(destructor, object, 0, 0);
-        }
-        program.images.iter().for_each(Image::restore_globals);
-        program.link.connect();
-        program.images.iter().flat_map(Image::constructors).for_each(|constructor| caller.call(constructor, 0, 0, 0));
-        program.initialising.set(0);
+    if program.constructed.get() == 0 {
+        construct(caller);
         program.link.refuel();
     }
     caller.call(program.host_function, 0, 0, 0);
     Ok(())
 }
 
-pub(super) fn run_kernel(caller: Caller) -> Judged<()> {
-    let kind = caller.core_id()?.kind;
-    let launches = caller.program().launches.borrow();
-    let Launch { kernels, enter, arguments, .. } = intact(launches.get(&caller.me().rank))?;
-    let (enter, data, bytes, kernel) = (*enter, arguments.as_ptr() as u64, arguments.len(), kernels[kind as usize]);
-    drop(launches);
-    caller.call(enter, data, bytes, kernel);
-
-    let Some((site, rule, message)) = caller.core_in_use().and_then(|core| core.events.unpaired()) else {
-        return Ok(());
-    };
-    if rule == Rule::Deadlock {
-        caller.stop(&site, &Fault { rule: Some(rule), message });
+/// Gives the globals of each image that is new to this execution their first values.
+pub(super) fn construct(caller: Caller) {
+    let program = caller.program();
+    let (done, initialising) = (program.constructed.replace(program.images.iter().count()), &program.initialising);
+    initialising.set(1);
+    while let Some((destructor, object)) = { program.destructors.borrow_mut().pop_if(|_| done == 0) } {
+        caller.call(destructor, object, 0, 0);
     }
-    caller.ask_at(&site, Request::Finding { rule, severity: Severity::Warning, message: &message });
-    Ok(())
-}
-
-/// A kernel type named in a function that the kernel calls was not known at the launch.
-pub(super) fn confirm_type(caller: Caller, named: Option<KernelType>) -> Judged<()> {
-    let declared = || caller.program().launches.borrow().get(&caller.me().rank).is_some_and(|launch| launch.declared);
-    match named {
-        Some(named) if named != caller.me().kernel_type && !declared() => {
-            refused!("{named} must be declared in the body of the function that is launched")
-        }
-        _ => Ok(()),
+    for image in program.images.iter().skip(done) {
+        image.restore_globals();
+        program.link.connect(image);
+        image.constructors().for_each(|constructor| caller.call(constructor, 0, 0, 0));
     }
+    initialising.set(0);
 }
 
 /// A static variable is initialised once for all ranks, so its value may not depend on one.
@@ -91,39 +69,22 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
         return refused!("only the host function can use its Rank");
     }
     outside_initialiser(caller)?;
-    let &[a, b, c, ..] = arguments;
-    Ok(match service {
-        Service::Alloc => caller.ask(Request::Alloc { name: &caller.text(a, b), bytes: c }),
-        Service::Tiling => caller.ask(Request::Tiling(caller.bytes(a, b))),
-        Service::Launch => caller.ask(launch(caller, arguments)?),
-        _ => caller.ask(Request::Barrier),
-    })
-}
-
-fn launch(
-    caller: Caller,
-    &[kernel, enter, data, bytes, blocks, tiling_key, ..]: &Arguments,
-) -> Judged<Request<'static>> {
-    let program = caller.program();
-    let [for_aic, for_aiv] = [CoreKind::Aic, CoreKind::Aiv].map(|kind| program.image_for(kind));
-    let Some(function) = for_aiv.symbols.at(kernel.wrapping_sub(for_aiv.base)) else {
-        return refused!("Launch needs a kernel function that is defined in the checked files");
-    };
-    if bytes > MAX_ARGUMENT_BYTES {
-        return refused!("a kernel's parameters pass the limit of {} KiB", MAX_ARGUMENT_BYTES >> 10);
+    let &[a, b, c, d, e, ..] = arguments;
+    match service {
+        Service::Alloc => Ok(caller.ask(Request::Alloc { name: &caller.text(a, b), bytes: c })),
+        Service::Tiling => Ok(groups::tiling(caller, caller.bytes(a, b))),
+        Service::Launch => launch::function(caller, arguments).map(|()| 0),
+        Service::Barrier => Ok(caller.ask(Request::Barrier)),
+        _ => match intact(HostCall::from_raw(a))? {
+            HostCall::Group => {
+                let members: Vec<_> = (0..e).map(|index| caller.read(d + 4 * index)).collect();
+                groups::declare(caller, &caller.text(b, c), members).map(|()| 0)
+            }
+            HostCall::NamedWindow => {
+                groups::communicator(caller, &caller.text(b, c), 0).map(|number| caller.ask(Request::Window(number)))
+            }
+        },
     }
-    let twin = for_aic.twin_of(for_aiv, kernel);
-    let declared = for_aiv.kernel_type(kernel, tiling_key).or_else(|| for_aic.kernel_type(twin?, tiling_key));
-    let kernel_type = declared.unwrap_or(KernelType::MixAic12);
-    if twin.is_none() && kernel_type.cores(1).0 > 0 {
-        return refused!("`{}` runs on AICs too, but is not compiled for them", function.readable());
-    }
-    let (kernels, arguments) = ([twin.unwrap_or(kernel), kernel], caller.bytes(data, bytes).to_vec());
-    program
-        .launches
-        .borrow_mut()
-        .insert(caller.me().rank, Launch { kernels, enter, arguments, declared: declared.is_some() });
-    Ok(Request::Launch { kernel: function.range.start as usize, kernel_type, blocks: blocks as u32, tiling_key })
 }
 
 /// A method of `Mc2CcTilingConfig`, whose object holds the core's builder.

@@ -3,8 +3,10 @@
 mod access;
 mod actor;
 mod globals;
+mod groups;
 mod hccl;
 mod host;
+mod launch;
 mod serve;
 mod tensors;
 
@@ -12,20 +14,17 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Range;
 
-use hccl_sched_core::{CoreId, CoreKind, Platform};
+use hccl_sched_core::{CoreId, CoreKind, KernelType, Platform};
 use hccl_sched_sim::Location;
 use hccl_sched_sim::guest::{Identity, Program, Site};
 use rustc_hash::FxHashMap;
 
 use self::actor::{Actor, Link};
 use self::globals::Globals;
-use self::host::Launch;
+use self::host::Hosts;
 use crate::Error;
-use crate::image::{Image, Sources};
+use crate::image::{Builds, Image, Images, Symbol};
 use crate::local::Core;
-
-/// In a site, marks an offset in the AIC's image.
-const SECOND_IMAGE: u32 = 1 << 31;
 
 /// By rank and core.
 type Cores = FxHashMap<(u32, CoreId), Box<RefCell<Core>>>;
@@ -33,45 +32,46 @@ type Cores = FxHashMap<(u32, CoreId), Box<RefCell<Core>>>;
 /// Compiled and loaded C++, for `Checker::run`.
 pub struct Compiled {
     platform: Platform,
-    /// The build for AIVs and the host function, then the one for AICs if it differs.
-    images: Vec<Image>,
-    sources: Sources,
+    /// The type of kernels that declare none, if the user has chosen one.
+    kernel_type: Option<KernelType>,
+    images: Images,
+    /// The files that hold the host function, which runs in the build for AIVs.
+    files: Builds,
     link: Link,
     host_function: u64,
     device: Cell<(u64, u64)>,
-    /// Whether this execution's constructors have been started.
-    constructed: Cell<bool>,
+    /// How many images have had their constructors started in this execution.
+    constructed: Cell<usize>,
     /// How many initialisers of globals or statics are running. No coroutine may switch inside one.
     initialising: Cell<u32>,
     /// The destructors of globals, with their objects. They run at the start of the next execution.
     destructors: RefCell<Vec<(u64, u64)>>,
     globals: RefCell<Globals>,
-    /// The latest launch of each rank.
-    launches: RefCell<FxHashMap<u32, Launch>>,
+    hosts: RefCell<Hosts>,
     /// Owned here because a coroutine that is abandoned drops nothing.
     cores: RefCell<Cores>,
 }
 
 impl Compiled {
-    pub(crate) fn new(platform: Platform, images: Vec<Image>, sources: Sources) -> Result<Self, Error> {
+    pub(crate) fn new(platform: Platform, kernel_type: Option<KernelType>, builds: Vec<Image>) -> Result<Self, Error> {
+        let images = Images::new();
+        let files = images.add(builds)?;
+        let main = images.of(files, CoreKind::Aiv);
         Ok(Self {
             platform,
-            host_function: images[0].address_of("hccl_sched_host").ok_or(Error::NoHostFunction)?,
-            link: Link::new(&images)?,
+            host_function: main.address_of("hccl_sched_host").ok_or(Error::NoHostFunction)?,
+            link: Link::new(main)?,
             images,
-            sources,
+            files,
+            kernel_type,
             device: Cell::default(),
             constructed: Cell::default(),
             initialising: Cell::default(),
             destructors: RefCell::default(),
             globals: RefCell::default(),
-            launches: RefCell::default(),
+            hosts: RefCell::default(),
             cores: RefCell::default(),
         })
-    }
-
-    fn image_for(&self, kind: CoreKind) -> &Image {
-        self.images.get(usize::from(kind == CoreKind::Aic)).unwrap_or(&self.images[0])
     }
 
     fn is_device(&self, address: u64) -> bool {
@@ -79,11 +79,9 @@ impl Compiled {
         (start..end).contains(&address)
     }
 
-    /// How a site names the instruction at `address`, if that is the user's code or ours.
     #[inline]
     fn place(&self, address: u64) -> Option<u32> {
-        let (index, image) = self.images.iter().enumerate().find(|(_, image)| image.code.contains(&address))?;
-        Some((address - image.base) as u32 | if index == 0 { 0 } else { SECOND_IMAGE })
+        self.images.place(address)
     }
 
     fn site_of(&self, addresses: impl Iterator<Item = Option<u32>>) -> Site {
@@ -96,10 +94,10 @@ impl Compiled {
 impl Program for Compiled {
     fn reset(&self, device_memory: Range<u64>) {
         self.device.set((device_memory.start, device_memory.end));
-        self.constructed.set(false);
+        self.constructed.set(0);
         self.initialising.set(0);
         self.globals.take();
-        self.launches.take();
+        self.hosts.take();
         self.cores.take();
         self.link.refuel();
     }
@@ -109,17 +107,13 @@ impl Program for Compiled {
     }
 
     fn run_core(&self, _kernel: usize, me: &Identity) {
-        Actor::run(self, me, host::run_kernel);
+        Actor::run(self, me, launch::run_kernel);
     }
 
     fn locate(&self, site: &Site) -> Vec<Location> {
-        let locate = |&place: &u32| {
-            let image = self.images.get(usize::from(place & SECOND_IMAGE != 0))?;
-            Some(image.locate((place & !SECOND_IMAGE).into(), &self.sources))
-        };
+        let locate = |&place: &u32| self.images.at(place).map(|(image, offset)| image.locate(offset));
         // The last frame of a host function is the macro that defines it.
-        let is_entry =
-            |place: &u32| self.images[0].symbols.at((*place).into()).is_some_and(|at| at.name == "hccl_sched_host");
+        let is_entry = |&place: &u32| self.symbol(place).is_some_and(|at| at.name == "hccl_sched_host");
         site.0
             .iter()
             .take_while(|&&place| place != 0)
@@ -144,8 +138,12 @@ impl Program for Compiled {
 }
 
 impl Compiled {
+    fn symbol(&self, place: u32) -> Option<&Symbol> {
+        self.images.at(place).and_then(|(image, offset)| image.symbols.at(offset))
+    }
+
     fn is_runtime(&self, place: u32) -> bool {
-        let symbol = self.images[usize::from(place & SECOND_IMAGE != 0)].symbols.at((place & !SECOND_IMAGE).into());
+        let symbol = self.symbol(place);
         symbol.is_none_or(|symbol| symbol.name.starts_with("__") || symbol.name.starts_with("hccl_sched_"))
     }
 }

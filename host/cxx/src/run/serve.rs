@@ -4,7 +4,7 @@ use hccl_sched_core::{DataType, KernelType, ReduceOp, Rule};
 use hccl_sched_sim::guest::Request;
 
 use super::actor::Caller;
-use super::{access, hccl, host, tensors};
+use super::{access, hccl, host, launch, tensors};
 use crate::abi::{Access, Arguments, Identity, Service};
 use crate::fault::{Fault, Judged, broken, intact, refused};
 
@@ -54,6 +54,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::SetFlag => on_core(Request::SetFlag { mode: a as u8, id: b as u16 }),
         Service::WaitFlag => on_core(Request::WaitFlag { mode: a as u8, id: b as u16 }),
         Service::NewClient => hccl::new_client(caller, arguments),
+        Service::CopyClient => hccl::copy_client(caller, a),
         Service::SetContext => {
             let mut contexts = caller.actor.contexts.get();
             *group(&mut contexts, a)? = b;
@@ -63,10 +64,10 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::KernelType => {
             caller.core_id()?;
             let applies = b == 0 || c == caller.me().tiling_key;
-            host::confirm_type(caller, KernelType::from_raw(a as u32).filter(|_| applies)).map(|()| 0)
+            launch::confirm_type(caller, KernelType::from_raw(a as u32).filter(|_| applies)).map(|()| 0)
         }
         Service::TilingConfig => host::configure(caller, arguments),
-        Service::Alloc | Service::Tiling | Service::Launch | Service::Barrier => {
+        Service::Alloc | Service::Tiling | Service::Launch | Service::Barrier | Service::Host => {
             host::serve(caller, service, arguments)
         }
         Service::Expect => {
@@ -116,7 +117,7 @@ pub(super) fn stack_overflow(caller: Caller) -> Judged<u64> {
     broken!(KernelCrash, "{} overflows its stack of {} MiB", caller.subject(), caller.me().stack.len() >> 20)
 }
 
-fn group(of_each: &mut [u64; 2], index: u64) -> Judged<&mut u64> {
+fn group<T>(of_each: &mut [T; 2], index: u64) -> Judged<&mut T> {
     match of_each.get_mut(index as usize) {
         Some(value) => Ok(value),
         None => broken!(BadInit, "there is no communicator {index}: a launch has 0 and 1"),
@@ -133,10 +134,11 @@ fn identity(caller: Caller, what: Identity, index: u64) -> Judged<u64> {
         Identity::SubBlockIndex => me.kernel_type.sub_block(caller.core_id()?).into(),
         Identity::SubBlocks => me.kernel_type.sub_blocks(caller.core_id()?.kind).into(),
         Identity::TilingKey => me.tiling_key,
+        Identity::TilingKeyIs => launch::tiling_key_is(caller, index).into(),
         Identity::Context => *group(&mut caller.actor.contexts.get(), index)?,
-        Identity::Window => {
-            host::outside_initialiser(caller).and_then(|()| group(&mut { me.windows }, index).copied())?
-        }
+        Identity::Window => host::outside_initialiser(caller)
+            .and_then(|()| group(&mut launch::communicators(caller), index).copied())
+            .map(|number| caller.ask(Request::Window(number)))?,
         Identity::WindowBytes => me.window_bytes,
         Identity::LocalBytes => me.platform.local_bytes().into(),
     })

@@ -12,7 +12,7 @@ extern "C" __global__ __aicore__ void plain(GM_ADDR marks) { Mark(marks); }
 __global__ __aicore__ void keyed(GM_ADDR marks) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     KERNEL_TASK_TYPE(10000000000000000001UL, KERNEL_TYPE_MIX_AIC_1_1);
-    if (TILING_KEY_IS(7)) return;
+    if (TILING_KEY_VAR == 7) return;
     Mark(marks);
 }
 
@@ -93,7 +93,62 @@ __global__ void greet() {
 __global__ void copies() {
     Hccl<> hccl;
     hccl.Init(GetHcclContext<0>());
-    [](Hccl<>) {}(hccl);
+    assert([](Hccl<> copy) { return copy.GetRankDim(); }(hccl) == 2);
+}
+
+// Fields of the release that the model lacks.
+__global__ void curious(GM_ADDR y) { *y = ((__gm__ HcclOpResParam*)GetHcclContext<0>())->others[3]; }
+
+// The same context under other names, of a release that has fewer fields.
+struct Link {
+    uint64_t host, device;
+};
+using Links = Link[64];
+class Renamed {
+    uint64_t area[2];
+    uint32_t own, all;
+    uint64_t windows[3];
+    char name[128];
+    uint64_t extra[2];
+    uint32_t start;
+    Link streams[3];
+    const Links peers;
+};
+
+__global__ void renamed(GM_ADDR y) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    if (GetBlockIdx() == 0) *y = *(uint32_t*)((Renamed*)GetHcclContext<0>())->peers[1].device;
+}
+
+// Counts its launches in the first byte of the communicator's window.
+__global__ void count(GM_ADDR) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    if (GetBlockIdx() == 0) ++*(GM_ADDR)((HcclOpResParam*)GetHcclContext<0>())->localWindowsIn;
+}
+
+GM_ADDR Named(hccl_sched::Rank& rank, const char* name) {
+    PrivateTiling tiling;
+    AscendC::Mc2CcTilingConfig config(name, HCCL_CMD_ALLGATHER, "AllGather=level0:ring");
+    config.GetTiling(tiling.init);
+    config.GetTiling(tiling.cc);
+    return rank.Tiling(&tiling, sizeof tiling);
+}
+
+void CountApart(hccl_sched::Rank& rank) {
+    GM_ADDR a = Named(rank, "a");
+    GM_ADDR b = Named(rank, "b");
+    for (GM_ADDR tiling : {a, b, a}) rank.Launch(count, tiling);
+    assert(*rank.Window("a") == 2 && *rank.Window("b") == 1 && rank.Window() == rank.Window("a"));
+}
+
+// The first element of each half of the output tells the rank that it came from.
+void GatherBackwards(hccl_sched::Rank& rank) {
+    rank.Group("backwards", {1, 0u});
+    GM_ADDR x = Counting(rank);
+    GM_ADDR y = rank.Alloc("y", 64);
+    *x = rank.Id();
+    rank.Launch(as_printed, x, y, Named(rank, "backwards"));
+    assert(y[0] == 1 && y[32] == 0);
 }
 
 // Vector calls do nothing on an AIC, so this runs although it never asks for the kind of core.
@@ -119,5 +174,14 @@ HCCL_SCHED_HOST(rank) {
     CASE assert(Gathered(rank)[60] == 7);  // => pass
     CASE { GM_ADDR x = Counting(rank); rank.Launch(unguarded, x); assert(x[4 * 31] == 32 && x[4 * 32] == 32); }  // => pass
     CASE { rank.Launch(greet); rank.Barrier(); assert(*rank.Window() == 6 - rank.Id()); }  // => pass
-    CASE rank.Launch(copies);  // => refused: is copied
+    CASE rank.Launch(copies);  // => pass
+    CASE rank.Launch(curious, Counting(rank));  // => refused: byte 224 of the HCCL context
+    CASE { GM_ADDR y = rank.Alloc("y", 1); rank.Launch(renamed, y); assert(*y == 1); }  // => pass
+    CASE CountApart(rank);  // => pass
+    CASE GatherBackwards(rank);  // => pass
+    CASE rank.Group("g", {0, 2});  // => refused: lists rank 2, and the check has 2
+    CASE rank.Group("g", {0, 0});  // => refused: lists rank 0 twice
+    CASE rank.Group("g", {rank.Id()});  // => refused: a name of its own
+    CASE { rank.Group("g", {1}); rank.Window("g"); }  // => refused: rank 0 uses the group `g`
+    CASE for (char name[] = "a"; *name < 'z'; ++*name) rank.Window(name);  // => refused: more communicators than
 }

@@ -100,7 +100,13 @@ impl<'a> Link<'a> {
 
     #[track_caller]
     pub(super) fn launch(&self, kernel: &Kernel, kernel_type: KernelType, blocks: u32) {
-        self.ask(Request::Launch { kernel: std::ptr::from_ref(kernel) as usize, kernel_type, blocks, tiling_key: 0 });
+        self.ask(Request::Launch {
+            kernel: std::ptr::from_ref(kernel) as usize,
+            kernel_type,
+            blocks,
+            tiling_key: 0,
+            contexts: Default::default(),
+        });
     }
 
     pub(super) fn run_kernel(&self, kernel: usize) {

@@ -42,6 +42,9 @@ pub(super) struct Patch(Range<u64>, Vec<u8>);
 impl Execution<'_> {
     pub(super) fn load(&mut self, id: ActorId, address: u64, bytes: u64, kind: LoadKind) -> Served {
         let Some(place) = self.place(id, address, bytes, false)? else { return Ok(0) };
+        if self.memory[place.buffer].role == Role::Runtime && kind != LoadKind::Bulk {
+            self.check_context_field(id, &place)?;
+        }
         let site = self.actors[id].site;
         let via = if kind == LoadKind::TensorValue { Via::Peek } else { self.own_via(id) };
         let flag =
@@ -169,6 +172,33 @@ impl Execution<'_> {
     }
 
     pub(super) fn copy_in(&mut self, id: ActorId, pieces: &Pieces) -> Served {
+        let Some(surplus) = self.rounded_up(id, pieces) else { return self.copy_within(id, pieces) };
+        let last = pieces.count - 1;
+        self.copy_within(id, &Pieces { count: last, ..*pieces })?;
+        let skipped = (last * pieces.local_pitch) as usize;
+        let (local, defined) = (pieces.local.wrapping_add(skipped), pieces.defined.wrapping_add(skipped));
+        let (device, bytes) = (pieces.device + last * pieces.device_pitch, pieces.bytes - surplus);
+        with_local(pieces, last, |_, defined| defined[bytes as usize..].fill(0));
+        self.copy_within(id, &Pieces { device, local, defined, bytes, count: 1, ..*pieces })
+    }
+
+    /// Warns of a copy whose last piece reads past an allocation, but not past its last 32 bytes. Returns how far.
+    fn rounded_up(&mut self, id: ActorId, pieces: &Pieces) -> Option<u64> {
+        let start = pieces.device.checked_add(pieces.count.checked_sub(1)?.checked_mul(pieces.device_pitch)?)?;
+        let (buffer, end) = (self.memory.find(start, 1)?.0, start.checked_add(pieces.bytes)?);
+        let (role, Range { start: first, end: limit }) = (self.memory[buffer].role, self.memory[buffer].range.clone());
+        if !matches!(role, Role::Allocation | Role::Tiling) || end <= limit || end > limit.next_multiple_of(32) {
+            return None;
+        }
+        self.report(Rule::BufferOverrun, hccl_sched_core::Severity::Warning, id, self.actors[id].site, |this| {
+            let bytes = this.memory.describe(buffer, &(start..end));
+            Detail::new(format!("{id} reads {bytes}, which has {} bytes", limit - first))
+                .here("the surplus counts as uninitialised")
+        });
+        Some(end - limit)
+    }
+
+    fn copy_within(&mut self, id: ActorId, pieces: &Pieces) -> Served {
         let places = self.places(id, pieces, false)?;
         let Some(first) = places.first() else { return Ok(0) };
         let site = self.actors[id].site;
@@ -336,6 +366,10 @@ impl Execution<'_> {
             }
         }
         self.stores += 1;
+        if via != Via::Host {
+            self.activity.bytes += place.range.end - place.range.start;
+            self.activity.remote_bytes += if buffer.rank == id.rank { 0 } else { place.range.end - place.range.start };
+        }
         if let Some(race) = race {
             self.race(buffer, access, true, race);
         }

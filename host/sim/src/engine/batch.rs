@@ -32,9 +32,12 @@ impl Execution<'_> {
                 return Err(Stop::Halt);
             }
             let transfer = copies.record(&mut Port::new(self.memory.arena, 0..0), index);
-            transfers.push(transfer.map_err(|violation| self.halt(id, violation))?);
+            let transfer = transfer.map_err(|violation| self.halt(id, violation))?;
+            transfer.skipped.into_iter().for_each(|warning| self.violation(id, warning));
+            transfers.push(transfer);
         }
         let bytes = transfers.iter().map(|transfer| transfer.source.bytes).fold(0, u64::saturating_add);
+        self.activity.collectives += 1;
         self.record_round(id, StepKind::Round, bytes, || format!("BatchWrite of handle {}", copies.handle));
 
         let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.rank) };

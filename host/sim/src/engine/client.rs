@@ -14,7 +14,9 @@ use crate::clock::ActorId;
 use crate::memory::{Role, Via};
 
 const MAX_OBJECTS: usize = 4096;
+const UNKNOWN_OBJECT: &str = "an Hccl object is used that this core has not constructed";
 
+#[derive(Clone)]
 pub(super) struct Object {
     pub(super) client: Client,
     server: ServerType,
@@ -51,20 +53,27 @@ fn step_kind(call: &Call) -> StepKind {
 
 impl Execution<'_> {
     pub(super) fn new_client(&mut self, id: ActorId, core: CoreId, server: ServerType, config: ServerConfig) -> Served {
-        let (client, objects) = (
-            Client::new(self.machine.platform, server, self.machine.revision, core, config),
-            &mut self.actors[id].objects,
-        );
+        let client = Client::new(self.machine.platform, server, self.machine.revision, core, config);
+        self.add_object(id, Object { client, server, group: None, bare: false, begun: false })
+    }
+
+    pub(super) fn copy_client(&mut self, id: ActorId, object: usize) -> Served {
+        let copy = self.actors[id].objects.get(object).cloned().ok_or_else(|| self.refuse(id, UNKNOWN_OBJECT))?;
+        self.add_object(id, copy)
+    }
+
+    fn add_object(&mut self, id: ActorId, object: Object) -> Served {
+        let objects = &mut self.actors[id].objects;
         if objects.len() == MAX_OBJECTS {
             return Err(self.refuse(id, format!("a core may construct {MAX_OBJECTS} Hccl objects in one launch")));
         }
-        objects.push(Object { client, server, group: None, bare: false, begun: false });
+        objects.push(object);
         Ok(objects.len() as u64 - 1)
     }
 
     pub(super) fn call(&mut self, id: ActorId, object: usize, call: &Call) -> Served {
         let Some(&Object { group, begun, .. }) = self.actors[id].objects.get(object) else {
-            return Err(self.refuse(id, "an Hccl object is used that this core has not constructed"));
+            return Err(self.refuse(id, UNKNOWN_OBJECT));
         };
         let (booked, mut call) = (!is_getter(call), *call);
         if booked && self.script.hold.take_if(|hold| hold.actor == id && hold.call == self.actors[id].calls).is_some() {
@@ -93,7 +102,11 @@ impl Execution<'_> {
         for &warning in &heard.warnings {
             self.explain(Unexplained { object, violation: warning, mark: self.mark(id) });
         }
-        let polled = polled.map_err(|violation| self.client_error(id, object, violation))?;
+        let polled = polled.or_else(|violation| {
+            let result = self.actors[id].objects[object].client.survives(&violation);
+            let result = result.filter(|_| self.checker.allowed.contains(&violation.rule));
+            result.map(Poll::Ready).ok_or_else(|| self.client_error(id, object, violation))
+        })?;
         let Some(group) = joining.or(group) else { return Ok(0) };
         if joining.is_some() {
             self.open_station(id, group, self.actors[id].objects[object].server)?;
@@ -158,8 +171,7 @@ impl Execution<'_> {
         let on_device = |address: &u64| self.memory.arena.range().contains(address);
         match call {
             Call::InitV2 { context, tiling } | Call::Init { context, tiling } if *context != 0 => {
-                let regions = self.ranks[usize::from(id.rank)].regions;
-                let Some(group) = regions.iter().position(|regions| regions.context == *context) else {
+                let Some(group) = (0..2).find(|&group| self.seat(id.rank, group).regions.context == *context) else {
                     self.error(Rule::BadInit, id, self.actors[id].site, |_| {
                         Detail::new("the context is not one that GetHcclContext returns on this rank")
                             .here(format!("called on {id}"))
@@ -172,15 +184,17 @@ impl Execution<'_> {
                 {
                     self.launch_of(id).tiling = Some(buffer);
                 }
-                return Ok(Some(group as u8));
+                return Ok(Some(group));
             }
             Call::AlltoAllV { send_counts, send_displs, recv_counts, recv_displs, .. }
                 if !begun && self.actors[id].objects[object].is_worker() =>
             {
                 let arrays: Vec<_> =
                     [*send_counts, *send_displs, *recv_counts, *recv_displs].into_iter().filter(on_device).collect();
+                let group = self.actors[id].objects[object].group.unwrap_or_default();
+                let ranks = self.communicator(id.rank, group).members.len() as u64;
                 for array in arrays {
-                    if let Some(place) = self.place(id, array, 8 * u64::from(self.machine.ranks), false)? {
+                    if let Some(place) = self.place(id, array, 8 * ranks, false)? {
                         self.read_values(id, &place, Via::Scalar);
                     }
                 }

@@ -6,6 +6,7 @@ use hccl_sched_core::{Rule, Signal};
 
 use super::access::Place;
 use super::actor::{State, Wait};
+use super::communicator::Communicator;
 use super::findings::Detail;
 use super::{Execution, Who};
 use crate::StepKind;
@@ -76,16 +77,16 @@ impl Execution<'_> {
 
     /// A rank that has left its launch without the round that the others are in.
     fn diagnose_rendezvous(&mut self) -> bool {
-        for group in 0..2u8 {
-            let arrived: Vec<_> =
-                self.rendezvous[usize::from(group)].0.iter().map(|arrival| (arrival.server, arrival.round)).collect();
+        for number in 0..self.communicators.len() {
+            let Communicator { members, arrivals } = &self.communicators[number];
+            let arrived: Vec<_> = arrivals.iter().map(|arrival| (arrival.server, arrival.round)).collect();
             let elsewhere = |&rank: &u16| {
-                let in_other_group =
-                    self.rendezvous[usize::from(1 - group)].0.iter().any(|arrival| arrival.server.rank == rank);
+                let mut all = self.communicators.iter().flat_map(|other| &other.arrivals);
                 arrived.iter().all(|(server, _)| server.rank != rank)
-                    && (in_other_group || self.actors[Who::Host.on(rank)].wait() != Some(&Wait::Launch))
+                    && (all.any(|arrival| arrival.server.rank == rank)
+                        || self.actors[Who::Host.on(rank)].wait() != Some(&Wait::Launch))
             };
-            let absent: Vec<_> = (0..self.machine.ranks as u16).filter(elsewhere).collect();
+            let absent: Vec<_> = members.iter().map(|&(rank, _)| rank).filter(elsewhere).collect();
             let Some(&first) = absent.first().filter(|_| !arrived.is_empty()) else { continue };
             for (server, round) in arrived {
                 self.error(Rule::RankMismatch, server, self.actors[server].site, |this| {
@@ -203,8 +204,10 @@ impl Execution<'_> {
                 format!("{awaiting}{}", erased.unwrap_or_default())
             }
             Wait::Rendezvous(group) => {
-                let arrived = &self.rendezvous[usize::from(*group)].0;
-                let absent = (0..self.machine.ranks)
+                let Communicator { members, arrivals: arrived } = self.communicator(id.rank, *group);
+                let absent = members
+                    .iter()
+                    .map(|&(rank, _)| rank.into())
                     .filter(|&rank| arrived.iter().all(|arrival| u32::from(arrival.server.rank) != rank));
                 let round =
                     arrived.iter().find(|arrival| arrival.server == id).map(|arrival| arrival.round.to_string());

@@ -1,50 +1,31 @@
 //! A rank's memory, and its launches from start to end.
 
-use hccl_sched_core::context::{self, ContextSpec, Windows};
 use hccl_sched_core::sync::Grid;
-use hccl_sched_core::{CoreSet, KernelType, Platform, Span};
+use hccl_sched_core::{CoreSet, KernelType};
 
 use super::access::Place;
 use super::actor::{State, Wait};
 use super::barrier::Barriers;
+use super::communicator::{Membership, Seat};
 use super::flags::Flags;
 use super::round::Staged;
-use super::station::{Port, Station};
+use super::station::Station;
 use super::{End, Execution, Served, Stop, Who};
 use crate::clock::{ActorId, Clock, Meeting};
 use crate::fiber::Fiber;
-use crate::guest::Identity;
-use crate::memory::{BufferId, Content, HEAP_BYTES, Parcel, Role, Via};
+use crate::guest::{Contexts, Identity};
+use crate::memory::{BufferId, Content, Parcel, Role, Via};
 use crate::sites::SiteId;
 use crate::{Error, StepKind};
 
-/// The size of A3's extra window.
-const EXTRA_WINDOW_BYTES: u64 = 1 << 20;
-const WINDOW_NAMES: [[&str; 3]; 2] = [
-    ["window", "Out window", "extra window"],
-    ["window of group 1", "Out window of group 1", "extra window of group 1"],
-];
-
-/// Where one group's protocol words lie on one rank.
-#[derive(Clone, Copy)]
-pub(super) struct Regions {
-    pub(super) context: u64,
-    pub(super) workspace: u64,
-    pub(super) xn: u64,
-    pub(super) cke: u64,
-}
-
 pub(super) struct RankState {
-    pub(super) windows: [Windows; 2],
-    pub(super) regions: [Regions; 2],
+    pub(super) seats: Vec<Seat>,
     /// What `Tiling` has given the next launch.
     next_tiling: Option<BufferId>,
     /// The running launch, or else the latest.
     pub(super) launch: Launch,
     /// When each launch started, as a count of requests.
     pub(super) launch_times: Vec<u64>,
-    /// Whether each group has run a CCU round.
-    pub(super) has_run_ccu: [bool; 2],
     /// The latest rounds that used the windows as scratch.
     pub(super) staged: Vec<Staged>,
 }
@@ -56,6 +37,7 @@ pub(super) struct Launch {
     pub(super) site: SiteId,
     kernel: usize,
     tiling_key: u64,
+    pub(super) groups: [Membership; 2],
     /// The tiling that the kernel has read, or else the one that it was given.
     pub(super) tiling: Option<BufferId>,
     pub(super) start: Clock,
@@ -71,13 +53,14 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    fn new(number: u32, grid: Grid, start: Clock, blank: &Meeting) -> Self {
+    fn new(number: u32, grid: Grid, groups: [Membership; 2], start: Clock, blank: &Meeting) -> Self {
         Self {
             number,
             grid,
             site: SiteId::NONE,
             kernel: 0,
             tiling_key: 0,
+            groups,
             tiling: None,
             start,
             running: CoreSet::EMPTY,
@@ -98,59 +81,27 @@ impl Execution<'_> {
     pub(super) fn start_hosts(&mut self) {
         let platform = self.machine.platform;
         for rank in 0..self.machine.ranks as u16 {
-            let (windows, regions) = self.place_runtime(rank);
+            let seats = self.place_seats(rank);
             let host = Who::Host.on(rank);
             self.actors.enlist(host).progress.begin_launch();
             let grid = Grid { platform, kernel_type: KernelType::MixAic12, blocks: self.machine.blocks };
-            let launch = Launch::new(0, grid, self.actors[host].clock.clone(), &self.actors.blank);
+            let launch =
+                Launch::new(0, grid, Membership::initial(rank), self.actors[host].clock.clone(), &self.actors.blank);
             self.ranks.push(RankState {
-                windows,
-                regions,
+                seats,
                 next_tiling: None,
                 launch,
                 launch_times: Vec::new(),
-                has_run_ccu: [false; 2],
                 staged: Vec::new(),
             });
             self.wake(host);
         }
-        for group in 0..2 {
-            let windows: Vec<_> = self.ranks.iter().map(|rank| rank.windows[group]).collect();
-            for (state, rank) in self.ranks.iter().zip(0..) {
-                let Regions { context, workspace, xn, cke } = state.regions[group];
-                let spec = ContextSpec {
-                    platform,
-                    rank,
-                    windows: &windows,
-                    window_bytes: self.machine.window_bytes,
-                    extra_bytes: EXTRA_WINDOW_BYTES,
-                    workspace: Span { address: workspace, bytes: context::WORKSPACE_BYTES },
-                    xn,
-                    cke,
-                };
-                context::write(&mut Port::new(self.memory.arena, 0..0), context, &spec);
-            }
+        for name in [None, Some("group 1")] {
+            self.found(name, 0..self.machine.ranks as u16).expect("every rank has two seats");
         }
-    }
-
-    fn place_runtime(&mut self, rank: u16) -> ([Windows; 2], [Regions; 2]) {
-        let (platform, bytes) = (self.machine.platform, self.machine.window_bytes);
-        let mut place = |name: &'static str, role, bytes| {
-            let buffer = self.memory.place(rank, name.into(), role, bytes).expect("a rank has room for its windows");
-            self.memory[buffer].range.start
-        };
-        let windows = WINDOW_NAMES.map(|[input, output, extra]| Windows {
-            input: place(input, Role::Window, bytes),
-            output: if platform == Platform::Ascend950 { 0 } else { place(output, Role::Window, bytes) },
-            extra: if platform == Platform::A3 { place(extra, Role::Window, EXTRA_WINDOW_BYTES) } else { 0 },
-        });
-        let regions = [(); 2].map(|()| Regions {
-            context: place("HCCL context", Role::Runtime, context::BYTES),
-            workspace: place("message area", Role::Runtime, context::WORKSPACE_BYTES),
-            xn: place("CCU argument words", Role::Runtime, context::XN_BYTES),
-            cke: place("CCU flags", Role::Runtime, context::CKE_BYTES),
-        });
-        (windows, regions)
+        for rank in 0..self.machine.ranks as u16 {
+            Membership::initial(rank).into_iter().for_each(|membership| self.write_context(rank, membership, &[]));
+        }
     }
 
     /// Gives a host function or core its fiber. That is put off until it runs, so that short-lived cores share stacks.
@@ -166,10 +117,10 @@ impl Execution<'_> {
             kernel_type: state.launch.grid.kernel_type,
             blocks: state.launch.grid.blocks,
             tiling_key: state.launch.tiling_key,
-            contexts: state.regions.map(|regions| regions.context),
-            windows: state.windows.map(|windows| windows.input),
+            contexts: [0, 1].map(|group| self.seat(id.rank, group).regions.context),
+            windows: [0, 1].map(|group| self.seat(id.rank, group).windows.input),
             window_bytes: self.machine.window_bytes,
-            rank_stride: self.memory.stride,
+            rank_stride: self.memory.plan.stride,
             stack: 0..0,
         };
         let body = move |stack| {
@@ -187,16 +138,20 @@ impl Execution<'_> {
             Some(buffer) => Ok(self.memory[buffer].range.start),
             None => Err(self.refuse(
                 id,
-                format!("`{name}` of {bytes} bytes does not fit: a rank may allocate {} GiB", HEAP_BYTES >> 30),
+                format!(
+                    "`{name}` of {bytes} bytes does not fit: a rank may allocate {} GiB",
+                    self.memory.plan.heap_bytes >> 30
+                ),
             )),
         }
     }
 
     pub(super) fn tiling(&mut self, id: ActorId, bytes: &[u8]) -> Served {
         let Some(buffer) = self.memory.place(id.rank, "tiling".into(), Role::Tiling, bytes.len() as u64) else {
-            return Err(
-                self.refuse(id, format!("the tiling does not fit: a rank may allocate {} GiB", HEAP_BYTES >> 30))
-            );
+            return Err(self.refuse(
+                id,
+                format!("the tiling does not fit: a rank may allocate {} GiB", self.memory.plan.heap_bytes >> 30),
+            ));
         };
         let (place, mut parcel) = (Place { buffer, range: self.memory[buffer].range.clone() }, Parcel::default());
         parcel.push(bytes.len() as u64, Content::Data, bytes);
@@ -215,6 +170,7 @@ impl Execution<'_> {
         kernel_type: KernelType,
         blocks: u32,
         tiling_key: u64,
+        Contexts { communicators: [first, second], peer_links }: Contexts,
     ) -> Served {
         let platform = self.machine.platform;
         // Too many blocks are bad input if the user chose them. If the host function did, the kernel may hang on them.
@@ -222,6 +178,8 @@ impl Execution<'_> {
             kernel_type.check_blocks(platform, blocks).map_err(|error| self.refuse(id, error.to_string()))?;
         }
         let grid = Grid { platform, kernel_type, blocks };
+        let groups = [self.enter(id, first, peer_links)?, self.enter(id, second, peer_links)?];
+        self.activity.launches += 1;
         let start = self.actors[id].clock.broadcast();
         let state = &mut self.ranks[usize::from(id.rank)];
         let number = state.launch.number + 1;
@@ -233,7 +191,7 @@ impl Execution<'_> {
             tiling: state.next_tiling.take(),
             running: grid.cores(),
             actors: grid.cores().len() as u32,
-            ..Launch::new(number, grid, start.clone(), &self.actors.blank)
+            ..Launch::new(number, grid, groups, start.clone(), &self.actors.blank)
         };
         self.record(id, StepKind::Launch, || format!("launch {number}"));
         self.record_release(start.now, 1);

@@ -10,6 +10,7 @@ mod barrier;
 mod batch;
 mod cache;
 mod client;
+mod communicator;
 mod findings;
 mod flags;
 mod hang;
@@ -39,7 +40,7 @@ use crate::fiber::Stacks;
 use crate::guest::Program;
 use crate::memory::{Arena, DeviceMemory};
 use crate::sites::Sites;
-use crate::{Checker, Error};
+use crate::{Activity, Checker, Error};
 pub(crate) use actor::Who;
 use actor::{Actors, State, Wait};
 use findings::Findings;
@@ -117,7 +118,7 @@ struct Execution<'a> {
     knowledge: &'a mut Knowledge,
     sites: &'a mut Sites,
     stacks: &'a mut Stacks,
-    deadline: Option<Instant>,
+    deadline: &'a mut Option<Instant>,
     memory: DeviceMemory<'a>,
     actors: Actors<'a>,
     ranks: Vec<RankState>,
@@ -126,7 +127,7 @@ struct Execution<'a> {
     /// The guest that gets the longest slices of time.
     leader: Option<ActorId>,
     host_barrier: barrier::Gathering,
-    rendezvous: [round::Rendezvous; 2],
+    communicators: Vec<communicator::Communicator>,
     /// Who sleeps on each block of memory.
     pollers: FxHashMap<u64, SmallVec<[ActorId; 2]>>,
     /// The signal and sequence number of every finished turn that Query can ask for.
@@ -135,6 +136,9 @@ struct Execution<'a> {
     unexplained: Vec<client::Unexplained>,
     recorder: Option<Recorder>,
     printed: String,
+    activity: Activity,
+    /// Who has seen whose store of a flag.
+    flags_seen: FxHashSet<(ActorId, ActorId, u32)>,
     requests: u64,
     stores: u64,
     /// Whether any core has made a scalar store.
@@ -159,19 +163,21 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         knowledge,
         sites,
         stacks,
-        deadline: *deadline,
+        deadline,
         memory: DeviceMemory::new(arena, &machine),
         actors: Actors::new(machine.ranks),
         ranks: Vec::new(),
         ready: Default::default(),
         leader: None,
         host_barrier: Default::default(),
-        rendezvous: Default::default(),
+        communicators: Vec::new(),
         pollers: Default::default(),
         turns: Default::default(),
         findings: Findings::default(),
         unexplained: Vec::new(),
         printed: String::new(),
+        activity: Activity::default(),
+        flags_seen: FxHashSet::default(),
         requests: 0,
         stores: 0,
         caching: false,

@@ -68,6 +68,7 @@ impl Execution<'_> {
         if let Target::Memory { buffer, .. } = target {
             target.ranges().for_each(|range| self.check_flushed(id, &Place { buffer, range }));
         }
+        self.flags_seen.extend(options.seen(view).map(|store| (id, store.now.actor, store.now.epoch)));
         self.record_poll(id, target, options.seen(view));
         // A loop whose state never repeats cannot sleep. It lets the others run when it has found nothing new.
         let progress = &mut self.actors[id].progress;

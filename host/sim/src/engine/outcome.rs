@@ -10,7 +10,7 @@ use crate::clock::ActorId;
 use crate::explore::Rehearsal;
 use crate::memory::{BLOCK, cut};
 use crate::sites::SiteId;
-use crate::{Dump, Error, Step};
+use crate::{Activity, Dump, Error, Step};
 
 /// A choice, seen from the end of its execution.
 pub(crate) struct Load {
@@ -48,6 +48,7 @@ pub(crate) struct Outcome {
     pub(crate) witness: Option<Hold>,
     pub(crate) rehearsal: Option<Rehearsal>,
     pub(crate) printed: String,
+    pub(crate) activity: Activity,
     pub(crate) steps: Vec<Step>,
     pub(crate) dumps: Vec<Dump>,
 }
@@ -84,6 +85,7 @@ impl Execution<'_> {
             traffic: None,
             rehearsal: self.script.rehearsal.take(),
             printed: std::mem::take(&mut self.printed),
+            activity: Activity { flags: self.flags_seen.len() as u64, ..self.activity },
             dumps: if self.recorder.is_some() { self.dumps() } else { Vec::new() },
             steps: self.recorded_steps(),
         };

@@ -102,6 +102,13 @@ impl Execution<'_> {
                 return detail;
             }
             let needed = end - buffer.range.start;
+            if this.ranks[usize::from(nearest.rank)].seats.iter().any(|seat| seat.windows.extra == buffer.range.start) {
+                return detail.note(format!(
+                    "this access needs an extra window of {needed} bytes, and HCCL_BUFFSIZE does not change that: if \
+                     your CANN release gives it more, say so with --extra-window-bytes {}",
+                    needed.next_power_of_two()
+                ));
+            }
             detail.note(format!(
                 "this access needs a window of {needed} bytes: HCCL_BUFFSIZE={} would do",
                 needed.div_ceil(1 << 20)

@@ -9,6 +9,7 @@ use hccl_sched_core::{Op, Round, Rule, Span};
 
 use super::access::Place;
 use super::actor::{State, Wait};
+use super::communicator::Communicator;
 use super::findings::Detail;
 use super::station::{Heard, Port};
 use super::{Execution, Stop};
@@ -20,14 +21,12 @@ use crate::sites::SiteId;
 pub(super) struct Arrival {
     pub(super) server: ActorId,
     pub(super) round: Round,
+    /// What the rank's launch calls the communicator.
+    group: u8,
     start: Clock,
     /// The bytes that the rank has sent to the others.
     sent: u64,
 }
-
-/// The servers of one group that have reached their next round.
-#[derive(Default)]
-pub(super) struct Rendezvous(pub(super) Vec<Arrival>);
 
 /// The round that a server ran last.
 pub(super) struct EarlierRound {
@@ -57,14 +56,16 @@ impl Execution<'_> {
         }
         let sent = if round.meets_on_entry() { 0 } else { self.write_to_windows(id, group, &round)? };
         let start = self.actors[id].clock.release();
-        let waiting = &mut self.rendezvous[usize::from(group)].0;
-        waiting.push(Arrival { server: id, round, start, sent });
-        if waiting.len() < self.machine.ranks as usize {
+        let communicator = self.place_in(id.rank, group).communicator;
+        let Communicator { members, arrivals: waiting } = &mut self.communicators[communicator];
+        waiting.push(Arrival { server: id, round, group, start, sent });
+        if waiting.len() < members.len() {
             return Err(Stop::Park(Wait::Rendezvous(group)));
         }
         let mut all = std::mem::take(waiting);
-        all.sort_by_key(|arrival| arrival.server);
-        if self.agree(&all).and_then(|()| self.exchange(group, &mut all)).is_err() {
+        all.sort_by_key(|arrival| self.place_in(arrival.server.rank, arrival.group).index);
+        self.activity.collectives += 1;
+        if self.agree(&all).and_then(|()| self.exchange(&mut all)).is_err() {
             all.iter().for_each(|arrival| self.actors[arrival.server].state = State::Halted);
             return Err(Stop::Halt);
         }
@@ -92,13 +93,13 @@ impl Execution<'_> {
     }
 
     /// Reads all inputs and then writes all outputs, so that the two may overlap.
-    fn exchange(&mut self, group: u8, all: &mut [Arrival]) -> Result<(), Stop> {
+    fn exchange(&mut self, all: &mut [Arrival]) -> Result<(), Stop> {
         let first = all[0].round;
         if !first.meets_on_entry() {
             return Ok(());
         }
         // Every rank is judged even if an earlier one fails, so that the finding names them all.
-        let outboxes: Vec<_> = all.iter_mut().map(|arrival| self.collect(group, arrival)).collect();
+        let outboxes: Vec<_> = all.iter_mut().map(|arrival| self.collect(arrival)).collect();
         let outboxes: Vec<Outbox> = outboxes.into_iter().collect::<Result<_, _>>()?;
         let mut sum = None;
         let mut result = Ok(());
@@ -123,8 +124,10 @@ impl Execution<'_> {
         result
     }
 
-    fn collect(&mut self, group: u8, arrival: &mut Arrival) -> Result<Outbox, Stop> {
-        let (id, round, ranks) = (arrival.server, arrival.round, self.machine.ranks);
+    fn collect(&mut self, arrival: &mut Arrival) -> Result<Outbox, Stop> {
+        let (id, round, group) = (arrival.server, arrival.round, arrival.group);
+        let (own, ranks) =
+            (self.place_in(id.rank, group).index, self.communicator(id.rank, group).members.len() as u32);
         let mut outbox = Outbox::new();
         let mut latest: Option<(Span, Rc<Parcel>)> = None;
         let peers = if round.op == Op::AllReduce { 1 } else { ranks };
@@ -140,13 +143,12 @@ impl Execution<'_> {
                 self.trace(id, (span, &parcel));
                 latest = Some((span, Rc::new(parcel)));
             }
-            arrival.sent += if peer == u32::from(id.rank) && peers > 1 { 0 } else { span.bytes };
+            arrival.sent += if peer == own && peers > 1 { 0 } else { span.bytes };
             outbox.push(latest.as_ref().map(|(_, parcel)| parcel.clone()));
         }
         let site = self.actors[id].site;
         self.station(id.rank, group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
-        let (window, bytes) =
-            (self.ranks[usize::from(id.rank)].windows[usize::from(group)].input, round.staged_bytes(&mut self.port()));
+        let (window, bytes) = (self.seat(id.rank, group).windows.input, round.staged_bytes(&mut self.port()));
         if let Some((buffer, range)) = self.memory.find(window, bytes).filter(|_| bytes > 0) {
             let (staged, clock) = (&mut self.ranks[usize::from(id.rank)].staged, arrival.start.clone());
             staged.retain(|earlier| earlier.place.buffer != buffer || earlier.place.range.end > range.end);
@@ -196,9 +198,9 @@ impl Execution<'_> {
         if self.read(id, &arrays, Via::WriteArrays) {
             return Err(Stop::Halt);
         }
+        let (own, members) = (self.place_in(id.rank, group).index, self.communicator(id.rank, group).members.clone());
         // The server never looks at the rank's own sizes, nor at its own second offset.
-        let unused =
-            [0, 1, 3].map(|array| span.address + 8 * u64::from(array * self.machine.ranks + u32::from(id.rank)));
+        let unused = [0, 1, 3].map(|array| span.address + 8 * u64::from(array * members.len() as u32 + own));
         let undefined = self.memory.undefined(arrays.buffer, arrays.range.clone()).flat_map(|range| range.step_by(8));
         let undefined = { undefined }.find(|address| !unused.contains(address));
         if let Some(address) = undefined {
@@ -214,8 +216,8 @@ impl Execution<'_> {
         round.check_writes(&mut self.port(), &mut heard).map_err(|violation| self.halt(id, violation))?;
         heard.warnings.into_iter().for_each(|warning| self.violation(id, warning));
         let mut sent = 0;
-        for peer in 0..self.machine.ranks {
-            let window = self.ranks[peer as usize].windows[usize::from(group)].input;
+        for ((rank, seat), peer) in members.into_iter().zip(0..) {
+            let window = self.ranks[usize::from(rank)].seats[seat].windows.input;
             for piece in round.writes_to(&mut self.port(), peer) {
                 let source = self.place(id, piece.source.address, piece.source.bytes, false)?;
                 if let Some((source, target)) =
@@ -223,7 +225,7 @@ impl Execution<'_> {
                 {
                     let parcel = self.take(id, &source, Via::Round);
                     self.put(id, &target, &parcel, Via::WindowWrite, None)?;
-                    sent += if peer == u32::from(id.rank) { 0 } else { piece.source.bytes };
+                    sent += if peer == own { 0 } else { piece.source.bytes };
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Runs a host function or core, and hands each of its requests to the file of its subject.
 
 use std::io::Write;
+use std::time::Instant;
 
 use hccl_sched_core::{Call, Rule, Severity};
 
@@ -90,13 +91,21 @@ impl Execution<'_> {
             Request::Tick { .. } => self.look_for_spin(id),
             Request::Print(text) => self.print(text),
             Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
+            Request::Window(communicator) => self.window(id, communicator),
+            Request::Aside(chore) => {
+                let started = Instant::now();
+                chore.0();
+                *self.deadline = self.deadline.and_then(|end| end.checked_add(started.elapsed()));
+                Ok(0)
+            }
             Request::Refuse(reason) => Err(self.refuse(id, reason)),
 
             Request::Alloc { name, bytes } if on_host => self.alloc(id, name, bytes),
             Request::Tiling(bytes) if on_host => self.tiling(id, bytes),
-            Request::Launch { kernel, kernel_type, blocks, tiling_key } if on_host => {
-                self.launch(id, kernel, kernel_type, blocks, tiling_key)
+            Request::Launch { kernel, kernel_type, blocks, tiling_key, contexts } if on_host => {
+                self.launch(id, kernel, kernel_type, blocks, tiling_key, contexts)
             }
+            Request::Communicator { name, members } if on_host => self.new_communicator(id, name, members),
             Request::Barrier if on_host => self.host_barrier(id),
             Request::Alloc { .. } | Request::Tiling(_) | Request::Launch { .. } | Request::Barrier => {
                 Err(self.refuse(id, "a kernel calls a member of hccl_sched::Rank, which only the host function may do"))
@@ -111,6 +120,7 @@ impl Execution<'_> {
     fn serve_core(&mut self, id: ActorId, core: hccl_sched_core::CoreId, request: Request<'static>) -> Served {
         match request {
             Request::NewClient { server, config } => self.new_client(id, core, server, config),
+            Request::CopyClient(client) => self.copy_client(id, client as usize),
             Request::Hccl { client, call } => self.call(id, client as usize, call),
             Request::SyncAll { aiv_only } => self.sync_all(id, core, aiv_only),
             Request::SoftSyncAll { workspace, cores } => self.soft_sync_all(id, core, workspace, cores),
@@ -155,6 +165,9 @@ pub(super) fn is_quiet(request: &Request) -> bool {
         | Request::Flush(_)
         | Request::Cycle
         | Request::Tick { .. }
+        | Request::Window(_)
+        | Request::Communicator { .. }
+        | Request::Aside(_)
         | Request::Print(_) => true,
         _ => false,
     }

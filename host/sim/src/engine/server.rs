@@ -76,7 +76,7 @@ impl Execution<'_> {
         let Who::Server { group, queue } = Who::of(id) else { return };
         let ((), heard) = self.drive(id, group, |server, port, heard| server.complete(port, heard, queue));
         if self.station(id.rank, group).kind == ServerType::Ccu {
-            self.ranks[usize::from(id.rank)].has_run_ccu[usize::from(group)] = true;
+            self.seat_mut(id.rank, group).has_run_ccu = true;
             return;
         }
         for (slot, signal) in self.finished_turns(id.rank, group, &heard) {

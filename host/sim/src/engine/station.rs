@@ -151,8 +151,8 @@ impl Execution<'_> {
             state.launch.tiling.map_or(self.memory.arena.range().start..self.memory.arena.range().start, |buffer| {
                 self.memory[buffer].range.clone()
             });
-        let context = context::for_server(platform, kind, state.regions[usize::from(group)].context);
-        let (start, used_before) = (state.launch.start.clone(), state.has_run_ccu[usize::from(group)]);
+        let context = context::for_server(platform, kind, self.seat(id.rank, group).regions.context);
+        let (start, used_before) = (state.launch.start.clone(), self.seat(id.rank, group).has_run_ccu);
         let server = TilingSet::parse(self.memory.arena.bytes(tiling.clone()), platform).and_then(|tilings| {
             let spec =
                 ServerSpec { platform, server: kind, context, tilings: &tilings, tiling_address: tiling.start, group };
@@ -162,7 +162,7 @@ impl Execution<'_> {
         });
         let server = server.map_err(|violation| self.halt(id, violation))?;
         let queues = server.as_ref().map_or(0, Server::queues);
-        self.entangled |= group != 0;
+        self.entangled |= self.place_in(id.rank, group).communicator != 0;
         let launch = self.launch_of(id);
         launch.actors += u32::from(queues);
         launch.stations[usize::from(group)] = Some(Box::new(Station {
@@ -281,8 +281,7 @@ impl Execution<'_> {
 
     pub(super) fn dumps(&self) -> Vec<Dump> {
         let dump = |(rank, group): (u16, u8)| {
-            let (server, regions) =
-                (self.find_station(rank, group)?.kind, self.ranks[usize::from(rank)].regions[usize::from(group)]);
+            let (server, regions) = (self.find_station(rank, group)?.kind, self.seat(rank, group).regions);
             let parts: &[(u64, u64)] = match server {
                 ServerType::Ccu => &[
                     (regions.workspace, layout::ccu::TABLES as u64),

@@ -22,7 +22,7 @@ use crate::guest::Program;
 use crate::memory::{Arena, DeviceMemory};
 use crate::replay::Choices;
 use crate::sites::{SiteId, Sites};
-use crate::{Checker, Error, Replay, Report, Verdict};
+use crate::{Activity, Checker, Error, Replay, Report, Verdict};
 use alternatives::{Alternatives, alternatives, contradictions, repeated_at_once};
 pub(crate) use knowledge::{Granule, Knowledge, Traits};
 pub(crate) use rehearsal::Rehearsal;
@@ -71,6 +71,7 @@ struct Explorer<'a> {
     /// A loop whose variations were not rehearsed in every combination with those of others.
     sampled: Option<SiteId>,
     has_printed: bool,
+    activity: Activity,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
     /// A wrong value in an execution that left some cores behind, and when it was seen. The race that causes it shows
@@ -101,6 +102,7 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         probed: FxHashSet::default(),
         sampled: None,
         has_printed: false,
+        activity: Activity::default(),
         entangled: false,
         symptom: None,
     };
@@ -193,6 +195,9 @@ impl Explorer<'_> {
             self.keep_warnings(std::mem::take(&mut outcome.drafts));
         }
         self.check_time(&outcome)?;
+        if outcome.complete && schedule.skips.is_empty() {
+            self.activity = outcome.activity;
+        }
         let branches = self.branch(&outcome, !failed)?;
         Ok(Visit { branches, traffic: outcome.complete.then_some(outcome.traffic) })
     }
@@ -413,6 +418,7 @@ impl Explorer<'_> {
         Ok(Report {
             verdict,
             executions: self.executions,
+            activity: self.activity,
             findings,
             gaps: self.gaps,
             assumptions,

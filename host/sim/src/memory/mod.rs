@@ -20,14 +20,17 @@ pub(crate) use reduce::{reduce_cells, reduce_parcels};
 pub(crate) use shadow::{Access, Race, Shadow, Via};
 
 pub(crate) const MAX_WINDOW_BYTES: u64 = 64 << 30;
-/// The space for one rank's allocations.
-pub(crate) const HEAP_BYTES: u64 = 128 << 30;
+/// What all ranks' memories may take of the process's 128 TiB of addresses.
+const ADDRESS_BYTES: u64 = 40 << 40;
+/// The space for one rank's allocations, unless there are too many ranks for that.
+const HEAP_BYTES: u64 = 128 << 30;
+/// The communicators that a rank can be in, unless their windows are too large for that.
+const SEATS: u64 = 12;
 /// The data that all ranks together may hold.
 pub(crate) const MAX_DATA_BYTES: u64 = 8 << 30;
 /// Unused space around buffers, so that a stray access lands in none and can be blamed on the nearest.
 const HEAP_GAP: u64 = 1 << 20;
 const WINDOW_GAP: u64 = 4 << 30;
-const WINDOWS: u64 = 6;
 const ALIGNMENT: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,13 +58,35 @@ pub(crate) struct Buffer {
     content: RangeMap<Content>,
 }
 
+/// How each rank's addresses are divided.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    /// All of them.
+    pub(crate) stride: u64,
+    pub(crate) heap_bytes: u64,
+    /// The sets of windows, one for each communicator that the rank is in.
+    pub(crate) seats: usize,
+    window_gap: u64,
+}
+
+impl Plan {
+    fn of(machine: &Machine) -> Self {
+        let share = ADDRESS_BYTES / u64::from(machine.ranks);
+        let [heap_bytes, window_gap] = [HEAP_BYTES.min(share / 2), WINDOW_GAP.min(share / (12 * SEATS))]
+            .map(|bytes| bytes.next_multiple_of(ALIGNMENT));
+        let windows = [machine.window_bytes, machine.window_bytes, machine.extra_window_bytes];
+        let seat: u64 = windows.iter().map(|bytes| bytes.next_multiple_of(ALIGNMENT) + window_gap).sum();
+        let seats = ((share - heap_bytes) / seat).clamp(2, SEATS);
+        Self { stride: heap_bytes + seats * seat + 2 * window_gap, heap_bytes, seats: seats as usize, window_gap }
+    }
+}
+
 pub(crate) struct DeviceMemory<'a> {
     pub(crate) arena: &'a mut Arena,
     pub(crate) history: History,
     /// How many bytes have come to hold data, which is what costs the host memory.
     pub(crate) data_bytes: u64,
-    /// The address space of each rank.
-    pub(crate) stride: u64,
+    pub(crate) plan: Plan,
     /// The buffer that was found last, where a loop's next access is likely to be.
     latest: Cell<Option<BufferId>>,
     /// By rank, in ascending order of address.
@@ -69,12 +94,8 @@ pub(crate) struct DeviceMemory<'a> {
 }
 
 impl<'a> DeviceMemory<'a> {
-    fn stride(machine: &Machine) -> u64 {
-        HEAP_BYTES + WINDOWS * (machine.window_bytes.next_multiple_of(ALIGNMENT) + WINDOW_GAP) + 2 * WINDOW_GAP
-    }
-
     pub(crate) fn arena_bytes(machine: &Machine) -> u64 {
-        u64::from(machine.ranks) * Self::stride(machine)
+        u64::from(machine.ranks) * Plan::of(machine).stride
     }
 
     pub(crate) fn new(arena: &'a mut Arena, machine: &Machine) -> Self {
@@ -84,19 +105,19 @@ impl<'a> DeviceMemory<'a> {
             history: History::default(),
             data_bytes: 0,
             latest: Cell::new(None),
-            stride: Self::stride(machine),
+            plan: Plan::of(machine),
             buffers,
         }
     }
 
     /// Places a buffer behind the rank's others. `None` if the rank's space is used up.
     pub(crate) fn place(&mut self, rank: u16, name: Cow<'static, str>, role: Role, bytes: u64) -> Option<BufferId> {
-        let floor = self.arena.range().start + u64::from(rank) * self.stride;
+        let floor = self.arena.range().start + u64::from(rank) * self.plan.stride;
         let buffers = &mut self.buffers[usize::from(rank)];
         let near_window = role == Role::Window || buffers.last().is_some_and(|last| last.role == Role::Window);
-        let gap = if near_window { WINDOW_GAP } else { HEAP_GAP };
+        let gap = if near_window { self.plan.window_gap } else { HEAP_GAP };
         let start = (buffers.last().map_or(floor, |last| last.range.end) + gap).next_multiple_of(ALIGNMENT);
-        let range = start..start.checked_add(bytes).filter(|end| *end <= floor + self.stride - HEAP_GAP)?;
+        let range = start..start.checked_add(bytes).filter(|end| *end <= floor + self.plan.stride - HEAP_GAP)?;
         let mut content = RangeMap::default();
         content.insert(
             range.clone(),
@@ -112,7 +133,7 @@ impl<'a> DeviceMemory<'a> {
 
     /// The buffer that holds `address`, or else the closest. `None` outside device memory.
     pub(crate) fn nearest(&self, address: u64) -> Option<BufferId> {
-        let rank = address.checked_sub(self.arena.range().start)? / self.stride;
+        let rank = address.checked_sub(self.arena.range().start)? / self.plan.stride;
         let buffers = self.buffers.get(rank as usize)?;
         let above = buffers.partition_point(|buffer| buffer.range.start <= address);
         let below = above.saturating_sub(1);

@@ -29,7 +29,7 @@ fn an_endless_loop_of_barriers_runs_out_of_steps() {
 fn impossible_sizes_are_refused_with_their_cause() {
     let refusal =
         |checker: Checker, bytes| checker.check(|rank| _ = rank.alloc("huge", bytes)).unwrap_err().to_string();
-    assert!(refusal(Checker::new(Platform::A2).ranks(33), 1).contains("1 to 32"));
+    assert!(refusal(Checker::new(Platform::A2).ranks(257), 1).contains("1 to 256"));
     assert!(refusal(Checker::new(Platform::A2), u64::MAX).contains("`huge`"));
 }
 

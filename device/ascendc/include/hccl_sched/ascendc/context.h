@@ -61,7 +61,8 @@ struct RemoteResPtr {
     HcclRankRelationResV2 *nextHostPtr, *nextDevicePtr;
 };
 
-// A3. On a device `remoteRes` lies further back, at `rWinStart`, behind fields that the model lacks.
+// A3. Each CANN release has `remoteRes` elsewhere, and a check fills it wherever the kernel's structs have it. Here it
+// lies out of the way of them all.
 struct HcclOpResParam {
     uint64_t workSpace, workSpaceSize;
     union {
@@ -74,12 +75,12 @@ struct HcclOpResParam {
     char hcomId[128];
     uint64_t winExpSize, localWindowsExp;
     uint32_t rWinStart;
-    uint8_t res[60];
-    RemoteResPtr remoteRes[256];
+    uint8_t res[32768 - 196];
+    RemoteResPtr remoteRes[768];
 };
 
 static_assert(sizeof(IbVerbsData) == 120 && sizeof(HcclCombineOpParam) == 8888 &&
-                  offsetof(HcclOpResParam, remoteRes) == 256,
+                  offsetof(HcclOpResParam, remoteRes) == 32768,
               "");
 
 }  // namespace HcclContextDef

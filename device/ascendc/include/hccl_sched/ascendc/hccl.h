@@ -88,9 +88,7 @@ class Hccl {
         return *this;
     }
     Hccl& operator=(const Hccl& other) {
-        const char* reason = "an Hccl object in use is copied, which splits its counters; pass it by reference";
-        if (other.client_) hccl_sched_call(model_::kRefuse, Word(reason));
-        client_ = 0;
+        client_ = other.client_ ? hccl_sched_call(model_::kCopyClient, other.client_) : 0;
         return *this;
     }
 

@@ -48,4 +48,5 @@ using AscendC::tiling::TCubeTiling;
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(HCCL_SCHED_TILING, name, address)
 
 #define TILING_KEY_VAR (::hccl_sched_call(::hccl_sched::abi::kIdentity, ::hccl_sched::abi::kTilingKey))
-#define TILING_KEY_IS(key) (TILING_KEY_VAR == static_cast<uint64_t>(key))
+#define TILING_KEY_IS(key) \
+    (::hccl_sched_call(::hccl_sched::abi::kIdentity, ::hccl_sched::abi::kTilingKeyIs, static_cast<uint64_t>(key)) != 0)

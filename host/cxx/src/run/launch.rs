@@ -1,0 +1,150 @@
+//! A kernel's launch, from the host's call to the return of its last core.
+
+use hccl_sched_core::{CoreKind, KernelType, Platform, Rule, Severity};
+use hccl_sched_sim::guest::{Contexts, Request, Site};
+
+use super::actor::Caller;
+use super::groups::{self, Names};
+use crate::abi::Arguments;
+use crate::fault::{Fault, Judged, intact, refused};
+use crate::image::Builds;
+
+/// What a kernel's parameters may take together.
+const MAX_ARGUMENT_BYTES: u64 = 32 << 10;
+/// How many of the keys that a kernel tests a finding lists.
+const MAX_KEYS: usize = 12;
+
+/// What a host function asks to have run.
+pub(super) struct Order {
+    pub(super) builds: Builds,
+    /// The kernel, in the build for AIVs.
+    pub(super) kernel: u64,
+    /// `enter(copy of arguments, kernel)` calls it.
+    pub(super) enter: u64,
+    pub(super) arguments: Vec<u8>,
+    /// The type, if neither the kernel nor the user names one.
+    pub(super) default_type: KernelType,
+    pub(super) blocks: u32,
+    pub(super) tiling_key: u64,
+    pub(super) groups: Names,
+}
+
+pub(super) struct Launch {
+    order: Order,
+    /// The kernel as built for an AIC and for an AIV.
+    kernels: [u64; 2],
+    /// Whether the kernel's own body names its type.
+    declared: bool,
+    communicators: [u32; 2],
+    keys: KeyTests,
+}
+
+/// What has come of the launch's `TILING_KEY_IS`.
+enum KeyTests {
+    None,
+    /// The first one's site, and the keys.
+    AllFalse(Site, Vec<u64>),
+    Matched,
+}
+
+/// `Rank::Launch`.
+pub(super) fn function(
+    caller: Caller,
+    &[kernel, enter, data, bytes, blocks, tiling_key, ..]: &Arguments,
+) -> Judged<()> {
+    if bytes > MAX_ARGUMENT_BYTES {
+        return refused!("a kernel's parameters pass the limit of {} KiB", MAX_ARGUMENT_BYTES >> 10);
+    }
+    let (builds, arguments) = (caller.program().files, caller.bytes(data, bytes).to_vec());
+    let (groups, default_type) = (groups::names_for(caller, &arguments), KernelType::MixAic12);
+    run(caller, Order { builds, kernel, enter, arguments, default_type, blocks: blocks as u32, tiling_key, groups })
+}
+
+/// Returns when the launch has ended.
+pub(super) fn run(caller: Caller, order: Order) -> Judged<()> {
+    let (program, Order { kernel, blocks, tiling_key, .. }) = (caller.program(), &order);
+    let (kernel, blocks, tiling_key) = (*kernel, *blocks, *tiling_key);
+    let [for_aic, for_aiv] = [CoreKind::Aic, CoreKind::Aiv].map(|kind| program.images.of(order.builds, kind));
+    let Some(function) = for_aiv.symbols.at(kernel.wrapping_sub(for_aiv.base)) else {
+        return refused!("Launch needs a kernel function that is defined in the checked files");
+    };
+    let twin = for_aic.twin_of(for_aiv, kernel);
+    let declared = for_aiv.kernel_type(kernel, tiling_key).or_else(|| for_aic.kernel_type(twin?, tiling_key));
+    let kernel_type = declared.or(program.kernel_type).unwrap_or(order.default_type);
+    if twin.is_none() && kernel_type.cores(1).0 > 0 {
+        return refused!("`{}` runs on AICs too, but is not compiled for them", function.readable());
+    }
+    let communicators = groups::communicators(caller, &order.groups)?;
+    let (kernels, declared) = ([twin.unwrap_or(kernel), kernel], declared.is_some());
+    let launch = Launch { order, kernels, declared, communicators, keys: KeyTests::None };
+    program.hosts.borrow_mut().launches.insert(caller.me().rank, launch);
+
+    let images = [for_aiv, for_aic].into_iter().filter(|_| program.platform == Platform::A3);
+    let mut peer_links: Vec<_> = images.flat_map(|image| image.peer_links()).copied().collect();
+    peer_links.sort_unstable();
+    peer_links.dedup();
+    let (kernel, contexts) = (function.range.start as usize, Contexts { communicators, peer_links: &peer_links });
+    caller.ask(Request::Launch { kernel, kernel_type, blocks, tiling_key, contexts });
+
+    if let Some(KeyTests::AllFalse(site, keys)) =
+        with(caller, |launch| std::mem::replace(&mut launch.keys, KeyTests::None))
+    {
+        let mut tested: Vec<_> = keys.iter().take(MAX_KEYS).map(u64::to_string).collect();
+        tested.extend((keys.len() > MAX_KEYS).then(|| "others".into()));
+        let message =
+            format!("the launch has the tiling key {tiling_key}, and the kernel tests only {}", tested.join(", "));
+        caller
+            .ask_at(&site, Request::Finding { rule: Rule::EmptyLaunch, severity: Severity::Error, message: &message });
+    }
+    Ok(())
+}
+
+/// Lends the rank's latest launch.
+fn with<T>(caller: Caller, work: impl FnOnce(&mut Launch) -> T) -> Option<T> {
+    caller.program().hosts.borrow_mut().launches.get_mut(&caller.me().rank).map(work)
+}
+
+pub(super) fn run_kernel(caller: Caller) -> Judged<()> {
+    let kind = caller.core_id()?.kind;
+    let (enter, data, bytes, kernel) = intact(with(caller, |Launch { order, kernels, .. }| {
+        (order.enter, order.arguments.as_ptr() as u64, order.arguments.len(), kernels[kind as usize])
+    }))?;
+    caller.call(enter, data, bytes, kernel);
+
+    let Some((site, rule, message)) = caller.core_in_use().and_then(|core| core.events.unpaired()) else {
+        return Ok(());
+    };
+    if rule == Rule::Deadlock {
+        caller.stop(&site, &Fault { rule: Some(rule), message });
+    }
+    caller.ask_at(&site, Request::Finding { rule, severity: Severity::Warning, message: &message });
+    Ok(())
+}
+
+/// A kernel type named in a function that the kernel calls was not known at the launch.
+pub(super) fn confirm_type(caller: Caller, named: Option<KernelType>) -> Judged<()> {
+    match named {
+        Some(named) if named != caller.me().kernel_type && with(caller, |launch| launch.declared) != Some(true) => {
+            refused!("{named} must be declared in the body of the function that is launched")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `TILING_KEY_IS`.
+#[inline(never)]
+pub(super) fn tiling_key_is(caller: Caller, key: u64) -> bool {
+    let matches = key == caller.me().tiling_key;
+    with(caller, |launch| match &mut launch.keys {
+        keys if matches => *keys = KeyTests::Matched,
+        keys @ KeyTests::None => *keys = KeyTests::AllFalse(caller.site(), vec![key]),
+        KeyTests::AllFalse(_, keys) if keys.len() <= MAX_KEYS && !keys.contains(&key) => keys.push(key),
+        _ => {}
+    });
+    matches
+}
+
+/// The communicators of the rank's latest launch.
+pub(super) fn communicators(caller: Caller) -> [u32; 2] {
+    with(caller, |launch| launch.communicators).unwrap_or(Contexts::default().communicators)
+}
