@@ -27,7 +27,7 @@ constexpr uint32_t kSlot = 64;
 
 inline uint64_t Bytes(uint32_t from, uint32_t to) { return Is("empty") ? 0 : 4 * (5 + (from + 3 * to) % 11); }
 
-__global__ __aicore__ void Scatter(GM_ADDR x, GM_ADDR y, GM_ADDR arrays, uint64_t half, GM_ADDR tiling) {
+__global__ __aicore__ void Spread(GM_ADDR x, GM_ADDR y, GM_ADDR arrays, uint64_t half, GM_ADDR tiling) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
     Started<> hccl(tiling);
     SyncAll();
@@ -66,7 +66,7 @@ HCCL_SCHED_HOST(rank) {
     for (uint32_t launch = 0; launch < 3; launch++) {
         GM_ADDR y = Output(rank, ints);
         GM_ADDR arrays = rank.Alloc("arrays", (Is("short_allocation") ? 24 : 32) * rank.Count());
-        rank.Launch(Scatter, At(x, (2 - launch) * ints), y, arrays,
+        rank.Launch(Spread, At(x, (2 - launch) * ints), y, arrays,
                     Is("one_half") ? 0 : launch % 2 * 512 * rank.Count(),
                     MakeTiling(rank, Config(HCCL_CMD_HALF_ALLTOALLV, HCCL_DATA_TYPE_INT8)));
         ExpectEach(rank, y, ints, [=](uint32_t i) {

@@ -63,7 +63,7 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
     pipe.InitBuffer(buffer, 128);
     const LocalTensor<int32_t> local = buffer.Get<int32_t>();
     DataCopy(local[Is("local_offset") ? 1
-                   : Is("local_past") ? 24
+                   : Is("local_past") ? 192 * 256 - 8
                                       : 0],
              View(At(x, Is("copy_past") ? 248 : mine)), kLine);
     DataCopy(View(At(y, mine)), local, kLine);

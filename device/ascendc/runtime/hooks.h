@@ -93,13 +93,12 @@ void __ubsan_handle_out_of_bounds(void*, Word index) { Send(kBadIndex, index); }
 
 Word hccl_sched_call(Service service, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
                      Word k, Word l) noexcept {
-    if (service == kVector) {
-        // Vector work burns fuel too, so that a long computation is not taken for a loop that never calls the model.
-        const Walk& walk = *reinterpret_cast<const Walk*>(b);
-        const int64_t cost = Word(walk.form == Walk::kCount ? walk.count : 64 * walk.repeats) % kFullFuel / 4;
-        hccl_sched_shared->fuel = cost < hccl_sched_shared->fuel ? hccl_sched_shared->fuel - cost : 1;
-    }
     return Send(service, a, b, c, d, e, f, g, h, i, j, k, l);
+}
+
+Word hccl_sched_table(Word head, Word extent, Word repeats, const volatile void* to, const volatile void* first,
+                      const volatile void* second, Word a, Word b, Word c, Word d, Word e, Word f) noexcept {
+    return Send(kCall, head, extent, repeats, to, first, second, a, b, c, d, e, f);
 }
 
 }  // extern "C"

@@ -2,3 +2,4 @@
 #include "hooks.h"
 #include "library.h"
 #include "lifetime.h"
+#include "numbers.h"

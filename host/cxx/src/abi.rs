@@ -1,12 +1,12 @@
 //! The values that pass between the headers and the model. `hccl_sched/abi.h` is the other side.
 
-use std::ffi::c_char;
+use zerocopy::FromBytes;
 
 /// Defines enums that count from 0, as their namesakes in the header do.
 macro_rules! mirrored {
     ($($name:ident { $($variant:ident)* })*) => {
         $(
-            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
             #[allow(clippy::enum_variant_names, reason = "the names are the header's")]
             pub(crate) enum $name { $($variant,)* }
 
@@ -24,12 +24,12 @@ macro_rules! mirrored {
 
 mirrored! {
     Service {
-        Load Fetch Identity Cycle Flush GetValue Copy Vector Pipe Event NewClient Hccl SetContext SetAtomic KernelType
+        Load Fetch Identity Cycle Flush GetValue Lend Convert Call Pipe Event NewClient Hccl SetContext KernelType
         TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex CopyClient
         Store Move SetValue SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
     }
     Identity {
-        Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes LocalBytes
+        Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes
     }
     HostCall {
         Group NamedWindow
@@ -47,11 +47,21 @@ mirrored! {
         SetSkipBufferWindowCopy SetDebugMode SetQueueNum SetCommBlockNum SetCommEngine WriteInit WriteCc
     }
     PipeCall {
-        Reset Carve Place Split InitQueue AllocTensor EnQue DeQue FreeTensor Queued FreeBuffers HasRoom Address
-        CurrentPipe SetCurrentPipe
+        InitPipe Reset Destroy DestroyWithoutPipeAll Destruct ResetPool Carve Place Split Stack InitQueue AllocTensor EnQue
+        DeQue FreeTensor FreeAllEvent Queued FreeBuffers HasRoom Address CurrentPipe
     }
     EventCall {
-        SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent
+        SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent PipeBarrier DataSync
+    }
+    Type {
+        Int8 Int16 Int32 Half Float Int64 Uint64 Uint8 Uint16 Uint32 Double Bfloat16 Int4 Bit Hifloat8 E4M3 E5M2 E8M0
+        E2M1 E1M2 Opaque
+    }
+    Form {
+        Count StoredCount Leading Bits StoredMask
+    }
+    Operand {
+        Tensor Scalar Single Device
     }
 }
 
@@ -71,56 +81,17 @@ pub(crate) struct Shared {
     pub(crate) actor: *const (),
 }
 
-/// A place in local memory, and the buffer that it lies in. A tensor without a buffer has `end` 0.
+/// A `TBuffAddr`, which is all that a `LocalTensor` holds.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, FromBytes)]
 pub(crate) struct Local {
-    pub(crate) at: i64,
-    pub(crate) begin: u32,
-    pub(crate) end: u32,
-    pub(crate) position: u32,
     pub(crate) bytes: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(crate) struct Side {
-    pub(crate) local: u64,
-    pub(crate) device: u64,
-    pub(crate) gap: u64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(crate) struct DataCopy {
-    pub(crate) name: *const c_char,
-    pub(crate) to: Side,
-    pub(crate) from: Side,
-    pub(crate) pieces: u64,
-    pub(crate) bytes: u64,
-    pub(crate) element_bytes: u64,
-    pub(crate) left: u64,
-    pub(crate) right: u64,
-    pub(crate) padding: u64,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(crate) struct Operand {
-    pub(crate) local: u64,
-    pub(crate) scalar: u64,
-    pub(crate) data_type: u32,
-    pub(crate) block_stride: u32,
-    pub(crate) repeat_stride: u32,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(crate) struct Walk {
-    pub(crate) form: u32,
-    pub(crate) count: i64,
-    pub(crate) bits: u64,
-    pub(crate) repeats: i64,
+    /// An offset in the position's memory, or a pointer into it.
+    pub(crate) address: u64,
+    /// The buffer that the tensor lies in, or 0.
+    pub(crate) handle: u64,
+    /// A `TPosition`, or 0 if the tensor has no memory.
+    pub(crate) position: u8,
 }
 
 #[cfg(test)]

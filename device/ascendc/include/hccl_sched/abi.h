@@ -17,14 +17,14 @@ enum Service : uint32_t {
     kCycle,
     kFlush,
     kGetValue,
-    kCopy,
-    kVector,
+    kLend,
+    kConvert,
+    kCall,
     kPipe,
     kEvent,
     kNewClient,
     kHccl,
     kSetContext,
-    kSetAtomic,
     kKernelType,
     kTilingConfig,
     kPrint,
@@ -66,7 +66,6 @@ enum Identity : uint32_t {
     kContext,
     kWindow,
     kWindowBytes,
-    kLocalBytes,
 };
 
 enum HostCall : uint32_t {
@@ -124,21 +123,27 @@ enum ConfigCall : uint32_t {
 };
 
 enum PipeCall : uint32_t {
+    kInitPipe,
     kReset,
+    kDestroy,
+    kDestroyWithoutPipeAll,
+    kDestruct,
+    kResetPool,
     kCarve,
     kPlace,
     kSplit,
+    kStack,
     kInitQueue,
     kAllocTensor,
     kEnQue,
     kDeQue,
     kFreeTensor,
+    kFreeAllEvent,
     kQueued,
     kFreeBuffers,
     kHasRoom,
     kAddress,
     kCurrentPipe,
-    kSetCurrentPipe,
 };
 
 enum EventCall : uint32_t {
@@ -147,65 +152,51 @@ enum EventCall : uint32_t {
     kFetchEvent,
     kAllocEvent,
     kReleaseEvent,
+    kPipeBarrier,
+    kDataSync,
 };
 
-// The values are those of HcclDataType.
+// Where HcclDataType has the type too, the value is the same.
 enum Type : uint32_t {
-    kInt8 = 0,
-    kInt16 = 1,
-    kInt32 = 2,
-    kHalf = 3,
-    kFloat = 4,
-    kInt64 = 5,
-    kUint64 = 6,
-    kUint8 = 7,
-    kUint16 = 8,
-    kUint32 = 9,
-    kDouble = 10,
-    kBfloat16 = 11,
-    kOpaque = 255,
+    kInt8,
+    kInt16,
+    kInt32,
+    kHalf,
+    kFloat,
+    kInt64,
+    kUint64,
+    kUint8,
+    kUint16,
+    kUint32,
+    kDouble,
+    kBfloat16,
+    kInt4,
+    kBit,
+    kHifloat8,
+    kE4M3,
+    kE5M2,
+    kE8M0,
+    kE2M1,
+    kE1M2,
+    kOpaque,
 };
 
-// A place in a core's local memory, and the buffer that it lies in. A tensor without a buffer has `end` 0.
-struct Local {
-    int64_t at;
-    uint32_t begin, end;
-    uint32_t position;
-    uint32_t bytes;
+// How a call names its elements: by a count, or in repeats under a mask of so many leading elements or of bits. A stored
+// count or mask is the mask register's.
+enum Form : uint32_t {
+    kCount,
+    kStoredCount,
+    kLeading,
+    kBits,
+    kStoredMask,
 };
 
-// One side of a copy: `local`, or else `device`. The gap lies between the pieces, in bytes.
-struct Side {
-    const Local* local;
-    Word device;
-    int64_t gap;
-};
-
-struct Copy {
-    const char* name;
-    Side to, from;
-    Word pieces, bytes;
-    Word elementBytes;
-    // In bytes. Local pieces are padded to whole blocks.
-    Word left, right;
-    const void* padding;
-};
-
-// A tensor, or with `local` null the scalar at `scalar`. Strides count 32-byte blocks.
-struct Operand {
-    const Local* local;
-    const void* scalar;
-    uint32_t type;
-    uint32_t blockStride, repeatStride;
-};
-
-// The elements that a vector call works on.
-struct Walk {
-    enum Form : uint32_t { kCount, kLeading, kBits, kStoredMask };
-    Form form;
-    int64_t count;
-    const uint64_t* bits;
-    int64_t repeats;
+// What an operand points to: a LocalTensor, a value, a LocalTensor whose first element is the value, or device memory.
+enum Operand : uint32_t {
+    kTensor,
+    kScalar,
+    kSingle,
+    kDevice,
 };
 
 }  // namespace abi
@@ -214,3 +205,19 @@ struct Walk {
 extern "C" uint64_t hccl_sched_call(hccl_sched::abi::Service service, uint64_t = 0, uint64_t = 0, uint64_t = 0,
                                     uint64_t = 0, uint64_t = 0, uint64_t = 0, uint64_t = 0, uint64_t = 0, uint64_t = 0,
                                     uint64_t = 0, uint64_t = 0, uint64_t = 0) noexcept;
+
+// A call of the table in host/cxx/src/local/calls. The extent is a count or a mask.
+extern "C" uint64_t hccl_sched_table(uint64_t head, uint64_t extent = 0, uint64_t repeats = 0,
+                                     const volatile void* to = nullptr, const volatile void* first = nullptr,
+                                     const volatile void* second = nullptr, uint64_t toStrides = 0,
+                                     uint64_t firstStrides = 0, uint64_t secondStrides = 0, uint64_t = 0, uint64_t = 0,
+                                     uint64_t = 0) noexcept;
+
+// For a function of these headers that only hands its arguments on. Hooks would cost more than all else that it does.
+#ifdef __clang__
+#define HCCL_SCHED_THIN __attribute__((no_sanitize("thread", "coverage")))
+#elif __has_attribute(no_sanitize_coverage)
+#define HCCL_SCHED_THIN __attribute__((no_sanitize("thread"), no_sanitize_coverage))
+#else
+#define HCCL_SCHED_THIN __attribute__((no_sanitize("thread")))
+#endif

@@ -1,6 +1,11 @@
 // Comes before every file of a check. It holds what the vendor's compiler has built in.
 #pragma once
 
+// A check always gives the architecture. This is for editors, and for builds that only look at the syntax.
+#ifndef __NPU_ARCH__
+#define __NPU_ARCH__ 3510
+#endif
+
 #define __global__ __attribute__((used))
 #define __aicore__
 #define __host__

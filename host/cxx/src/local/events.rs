@@ -1,84 +1,175 @@
-//! `SetFlag` and `WaitFlag` between a core's pipes. They order nothing here, but they must pair up.
+//! A core's pipes, the orderings between them, and the ids of events, whose sets and waits must alternate.
 
-use std::collections::BTreeMap;
+use std::fmt;
 
-use hccl_sched_core::Rule;
+use hccl_sched_core::CoreKind;
 use hccl_sched_sim::guest::Site;
+use smallvec::SmallVec;
 
 use crate::fault::{Judged, broken};
 
 /// The ids of each event.
-const IDS: u64 = 8;
-/// An event is 16 times its source pipe plus its destination, numbered as in `pipe_t`.
-const PIPES: [&str; 11] = ["S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL", "", "", "", "FIX"];
+const IDS: u8 = 8;
 
-#[derive(Default, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Pipe {
+    S,
+    V,
+    M,
+    Mte1,
+    Mte2,
+    Mte3,
+    Fix,
+}
+
+impl Pipe {
+    pub(crate) const COUNT: usize = 7;
+
+    /// The pipe with this `pipe_t`, or `None` for `PIPE_ALL`.
+    pub(crate) fn from_raw(raw: u64) -> Option<Self> {
+        if raw == 10 {
+            Some(Self::Fix)
+        } else {
+            [Self::S, Self::V, Self::M, Self::Mte1, Self::Mte2, Self::Mte3].get(raw as usize).copied()
+        }
+    }
+
+    pub(crate) fn is_on(self, kind: CoreKind) -> bool {
+        match self {
+            Self::V => kind == CoreKind::Aiv,
+            Self::M | Self::Mte1 | Self::Fix => kind == CoreKind::Aic,
+            Self::S | Self::Mte2 | Self::Mte3 => true,
+        }
+    }
+}
+
+impl fmt::Display for Pipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"][*self as usize])
+    }
+}
+
+/// A `HardEvent`: later work of `to` waits for earlier work of `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Event {
+    pub(crate) from: Pipe,
+    pub(crate) to: Pipe,
+}
+
+impl Event {
+    /// From 16 times the source's `pipe_t`, plus the destination's.
+    pub(crate) fn from_raw(raw: u64) -> Judged<Self> {
+        match Pipe::from_raw(raw >> 4).zip(Pipe::from_raw(raw & 15)) {
+            Some((from, to)) => Ok(Self { from, to }),
+            None => broken!(FlagMisuse, "an event needs two pipes, and PIPE_ALL is none"),
+        }
+    }
+
+    pub(crate) fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}_{}", self.from, self.to)
+    }
+}
+
+/// What pairs a wait with its set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Token {
+    /// Together with the event.
+    Id(u8),
+    /// The lock of a queue's buffer on a 950's AIV, by the numbers of queue and buffer. A set replaces the last.
+    Lock(u16, u8),
+}
+
+/// An ordering that a call asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Set(Event, Token),
+    Wait(Event, Token),
+    /// A set and its wait at once. From a pipe to itself, that is a `PipeBarrier`.
+    Now(Event),
+    /// `PIPE_ALL`: the scalar unit waits for every pipe.
+    Drain,
+    /// `DataSyncBarrier`, and whether it covers device memory.
+    DataSync(bool),
+}
+
+impl Order {
+    pub(crate) fn barrier(pipe: Option<Pipe>) -> Self {
+        pipe.map_or(Self::Drain, |pipe| Self::Now(Event { from: pipe, to: pipe }))
+    }
+}
+
+pub(crate) type Orders = SmallVec<[Order; 4]>;
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Events {
-    /// Sets minus waits where that is not 0, and the first call without a partner.
-    open: BTreeMap<(u8, u64), (i64, Site)>,
-    /// A bit for each id that `AllocEventID` has given out.
-    allocated: BTreeMap<u8, u8>,
+    /// The sets that have no wait yet, sorted.
+    open: Vec<(Event, u8, Site)>,
+    /// By source and destination, a bit for each id that has been given out.
+    allocated: [[u8; Pipe::COUNT]; Pipe::COUNT],
 }
 
-fn name(event: u8) -> String {
-    [event >> 4, event & 15].map(|pipe| PIPES.get(usize::from(pipe)).copied().unwrap_or_default()).join("_")
-}
-
-fn check_id(id: u64) -> Judged<()> {
-    if id < IDS { Ok(()) } else { broken!(FlagMisuse, "event id {} is outside 0 to {}", id as i64, IDS - 1) }
+pub(crate) fn event_id(id: u64) -> Judged<u8> {
+    if id < IDS.into() {
+        Ok(id as u8)
+    } else {
+        broken!(FlagMisuse, "event id {} is outside 0 to {}", id as i64, IDS - 1)
+    }
 }
 
 impl Events {
-    pub(crate) fn set(&mut self, event: u8, id: u64, site: Site) -> Judged<()> {
-        self.add(event, id, 1, site).map(drop)
-    }
-
-    /// Only the scalar pipe stops the program. Another pipe's wait can still be met by a later set.
-    pub(crate) fn wait(&mut self, event: u8, id: u64, site: Site) -> Judged<()> {
-        match self.add(event, id, -1, site)? {
-            ..0 if event & 15 == 0 => broken!(Deadlock, "WaitFlag<{}>({id}) has no SetFlag before it", name(event)),
-            _ => Ok(()),
+    /// Pairs sets with waits.
+    pub(crate) fn apply(&mut self, order: Order, site: impl FnOnce() -> Site) -> Judged<()> {
+        let (Order::Set(event, Token::Id(id)) | Order::Wait(event, Token::Id(id))) = order else { return Ok(()) };
+        match (order, self.open.binary_search_by_key(&(event, id), |&(event, id, _)| (event, id))) {
+            (Order::Set(..), Err(at)) => self.open.insert(at, (event, id, site())),
+            (Order::Set(..), Ok(_)) => {
+                return broken!(
+                    FlagMisuse,
+                    "event {event} is set with id {id} again before its wait; the id may be one that a queue holds"
+                );
+            }
+            (_, Ok(at)) => drop(self.open.remove(at)),
+            (_, Err(_)) => return broken!(Deadlock, "WaitFlag<{event}>({id}) has no SetFlag before it"),
         }
+        Ok(())
     }
 
-    fn add(&mut self, event: u8, id: u64, step: i64, site: Site) -> Judged<i64> {
-        check_id(id)?;
-        let (balance, first) = self.open.remove(&(event, id)).unwrap_or((0, site));
-        if balance + step != 0 {
-            self.open.insert((event, id), (balance + step, first));
-        }
-        Ok(balance + step)
+    /// A set that is left when the kernel returns.
+    pub(crate) fn unpaired(&self) -> Option<(Site, String)> {
+        let &(event, id, site) = self.open.first()?;
+        Some((site, format!("SetFlag<{event}>({id}) has no WaitFlag, so the next kernel finds it set")))
     }
 
-    /// What is left open when the kernel returns: a wait if there is one, or else a set.
-    pub(crate) fn unpaired(&self) -> Option<(Site, Rule, String)> {
-        let (&(event, id), &(balance, site)) = self.open.iter().min_by_key(|(_, (balance, _))| *balance)?;
-        Some(match balance {
-            ..0 => (site, Rule::Deadlock, format!("WaitFlag<{}>({id}) has no SetFlag", name(event))),
-            _ => (
-                site,
-                Rule::FlagMisuse,
-                format!("SetFlag<{}>({id}) has no WaitFlag, so the next kernel finds it set", name(event)),
+    fn ids(&mut self, event: Event) -> &mut u8 {
+        &mut self.allocated[event.from as usize][event.to as usize]
+    }
+
+    pub(crate) fn first_free(&mut self, event: Event) -> Judged<u8> {
+        match self.ids(event).trailing_ones() as u8 {
+            IDS => broken!(
+                FlagMisuse,
+                "all {IDS} ids of {event} are taken, by buffers of queues or by AllocEventID: a FreeAllEvent or \
+                 ReleaseEventID is missing"
             ),
-        })
-    }
-
-    pub(crate) fn first_free(&self, event: u8) -> Judged<u64> {
-        match self.allocated.get(&event).map_or(0, |ids| ids.trailing_ones().into()) {
-            IDS => broken!(FlagMisuse, "all {IDS} ids of {} are allocated: a ReleaseEventID is missing", name(event)),
             id => Ok(id),
         }
     }
 
-    pub(crate) fn allocate(&mut self, event: u8) -> Judged<u64> {
-        self.first_free(event).inspect(|id| *self.allocated.entry(event).or_default() |= 1 << id)
+    pub(crate) fn allocate(&mut self, event: Event) -> Judged<u8> {
+        self.first_free(event).inspect(|id| *self.ids(event) |= 1 << id)
     }
 
-    pub(crate) fn release(&mut self, event: u8, id: u64) -> Judged<()> {
-        check_id(id).map(|()| *self.allocated.entry(event).or_default() &= !(1 << id))
+    pub(crate) fn release(&mut self, event: Event, id: u8) {
+        *self.ids(event) &= !(1 << id);
     }
 
     pub(crate) fn release_all(&mut self) {
-        self.allocated.clear();
+        self.allocated = Default::default();
     }
 }

@@ -1,21 +1,28 @@
-//! The bytes of a core's local memory, and which of their bits are initialised.
+//! The bytes of a core's local memory, and which of them are initialised.
+//!
+//! Every change goes through [`Memory::edit`]. Pages cost nothing until they are touched.
 
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use memmap2::MmapMut;
+use memmap2::{Advice, MmapMut, MmapOptions};
+use rustc_hash::FxBuildHasher;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{BLOCK, Element};
-use crate::abi::Local;
-use crate::fault::{Judged, broken, refused};
+use super::Element;
+use crate::fault::{Judged, refused};
 
 /// The bytes that are hashed together.
 const CHUNK: usize = 512;
 
 pub(crate) struct Memory {
-    /// The values, as many bytes whose bits say which are initialised, and a word of slack for `get`.
+    /// The values, a bit for each that is initialised, a word of slack, and then the room of `flags`.
     map: MmapMut,
     capacity: usize,
+    /// The initialised bits of the few bytes that have both kinds, such as the last of a comparison. Such a byte
+    /// counts as uninitialised in `map`.
+    mixed: BTreeMap<u32, u8>,
     /// The hash of each chunk as last seen, and whether it has changed since.
     chunks: Vec<(u64, bool)>,
     changed: Vec<usize>,
@@ -23,129 +30,183 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn new(capacity: u64) -> Judged<Self> {
-        let capacity = capacity as usize;
-        match MmapMut::map_anon(2 * capacity + size_of::<u64>()) {
-            Ok(map) => Ok(Self { map, capacity, chunks: Vec::new(), changed: Vec::new(), digest: 0 }),
+    pub(crate) fn new(capacity: u32) -> Judged<Self> {
+        let capacity = (capacity as usize).next_multiple_of(CHUNK);
+        match MmapOptions::new().len(2 * capacity + capacity / 8 + size_of::<u64>()).no_reserve_swap().map_anon() {
+            Ok(map) => {
+                // Neighbouring maps merge, and a huge page would back all of several cores. It is only advice.
+                let _ = map.advise(Advice::NoHugePage);
+                Ok(Self { map, capacity, mixed: BTreeMap::new(), chunks: Vec::new(), changed: Vec::new(), digest: 0 })
+            }
             Err(cause) => refused!("cannot map a core's local memory: {cause}"),
         }
     }
 
-    pub(crate) fn address(&self, offset: usize) -> u64 {
-        (self.map.as_ptr() as u64).wrapping_add(offset as u64)
+    /// The pointer that the kernel uses for an address.
+    pub(crate) fn pointer(&self, at: u32) -> u64 {
+        self.map.as_ptr() as u64 + u64::from(at)
     }
 
-    pub(crate) fn offset_of(&self, address: u64) -> Option<u64> {
-        Some(address.wrapping_sub(self.address(0))).filter(|&offset| offset < self.map.len() as u64)
-    }
-
-    pub(crate) fn within(&self, offset: u64, bytes: u64) -> Judged<Range<usize>> {
-        match offset.saturating_add(bytes) as usize {
-            end if end <= self.capacity => Ok(offset as usize..end),
-            _ => broken!(OutOfBounds, "an access passes the end of the {} KiB of local memory", self.capacity >> 10),
-        }
-    }
-
-    /// Where `bytes` bytes at `offset` in a tensor lie, if that is inside its buffer.
+    /// The address that a pointer means, which may lie past the memory, if the pointer comes from this core's.
     #[inline]
-    pub(crate) fn span(&self, call: &str, tensor: &Local, offset: u64, bytes: u64) -> Judged<Range<usize>> {
-        let start = (tensor.at as u64).saturating_add(offset);
-        let end = start.saturating_add(bytes);
-        if end > u64::from(tensor.end).min(self.capacity as u64) {
-            return Self::overrun(call, tensor, end);
-        }
-        Ok(start as usize..end as usize)
+    pub(crate) fn offset_of(&self, pointer: u64) -> Option<u32> {
+        Some(pointer.wrapping_sub(self.pointer(0))).filter(|&at| at < self.map.len() as u64).map(|at| at as u32)
     }
 
-    #[cold]
-    fn overrun<T>(call: &str, tensor: &Local, end: u64) -> Judged<T> {
-        let (size, reach) = (tensor.end.wrapping_sub(tensor.begin), end.wrapping_sub(tensor.begin.into()));
-        broken!(OutOfBounds, "{call} reaches to byte {reach} of a local buffer of {size} bytes")
+    #[inline]
+    pub(crate) fn values(&self, range: Range<u32>) -> &[u8] {
+        &self.map[range.start as usize..range.end as usize]
     }
 
-    pub(super) fn check_aligned(call: &str, tensor: &Local) -> Judged<()> {
-        match tensor.at as u64 % BLOCK {
-            0 => Ok(()),
-            past => {
-                broken!(Misaligned, "an operand of {call} starts {past} bytes past a multiple of 32 in local memory")
+    #[inline]
+    fn word(&self, at: usize) -> u64 {
+        self.map[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
+    }
+
+    /// The first byte in the range that is wholly initialised, or the first that is not; or else the range's end.
+    #[inline]
+    pub(crate) fn first(&self, range: Range<u32>, defined: bool) -> u32 {
+        let (mut at, flip) = (range.start, if defined { 0 } else { u64::MAX });
+        while at < range.end {
+            match (self.word(self.capacity + at as usize / 64 * 8) ^ flip) >> (at % 64) {
+                0 => at = at / 64 * 64 + 64,
+                found => return range.end.min(at + found.trailing_zeros()),
             }
         }
+        range.end
     }
 
-    /// A byte with any initialised bit counts: the rest of a comparison's last byte is nobody's concern.
-    pub(crate) fn is_defined(&self, range: Range<usize>) -> bool {
-        !self.map[self.capacity..][range].contains(&0)
+    /// The range, cut into stretches that are wholly initialised and stretches that are not.
+    pub(crate) fn stretches(&self, mut range: Range<u32>) -> impl Iterator<Item = (Range<u32>, bool)> {
+        let mut defined = false;
+        let next = move || {
+            defined = !defined;
+            let stretch = range.start..self.first(range.clone(), !defined);
+            (!range.is_empty()).then(|| (stretch.clone(), defined)).inspect(|_| range.start = stretch.end)
+        };
+        std::iter::from_fn(next).filter(|(stretch, _)| !stretch.is_empty())
     }
 
-    /// The values and the initialised bits, to be changed.
+    /// Whether the scalar unit may read these bytes. One initialised bit is enough for a byte: the rest of a
+    /// comparison's last byte is nobody's concern.
     #[inline]
-    pub(super) fn edit(&mut self, range: Range<usize>) -> (&mut [u8], &mut [u8]) {
-        let chunks = range.start / CHUNK..range.end.div_ceil(CHUNK);
-        if self.chunks.len() < chunks.end {
-            self.chunks.resize(chunks.end, (0, false));
-        }
-        self.changed.extend(chunks.filter(|&chunk| !std::mem::replace(&mut self.chunks[chunk].1, true)));
-        let (values, known) = self.map.split_at_mut(self.capacity);
-        (&mut values[range.clone()], &mut known[range])
-    }
-
-    /// Pointers for the engine's copies, which `edit` must follow.
-    pub(super) fn pointers(&mut self, offset: usize) -> (*mut u8, *mut u8) {
-        let values = self.map.as_mut_ptr().wrapping_add(offset);
-        (values, values.wrapping_add(self.capacity))
-    }
-
-    pub(crate) fn mark(&mut self, range: Range<usize>, defined: bool) {
-        self.edit(range).1.fill(if defined { u8::MAX } else { 0 });
-    }
-
-    /// Repeats `pattern` over the range.
-    pub(crate) fn fill(&mut self, range: Range<usize>, pattern: &[u8]) {
-        let (values, known) = self.edit(range);
-        values.iter_mut().zip(pattern.iter().cycle()).for_each(|(value, byte)| *value = *byte);
-        known.fill(u8::MAX);
-    }
-
-    pub(super) fn copy(&mut self, to: Range<usize>, from: Range<usize>) {
-        self.edit(to.clone());
-        self.map.copy_within(from.clone(), to.start);
-        self.map[self.capacity..].copy_within(from, to.start);
+    pub(crate) fn is_usable(&self, range: Range<u32>) -> bool {
+        let is_usable = |at| self.first(at..at + 1, true) == at || self.mixed.contains_key(&at);
+        (self.first(range.clone(), false)..range.end).all(is_usable)
     }
 
     /// An element of one to eight bytes.
     #[inline]
-    pub(super) fn get(&self, range: Range<usize>) -> Element {
-        let own = u64::MAX >> (64 - 8 * range.len());
-        let word = |at: usize| self.map[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes)) & own;
-        Element { bits: word(range.start), known: word(self.capacity + range.start) }
+    pub(crate) fn get(&self, at: u32, bytes: u32) -> Element {
+        let own = u64::MAX >> (64 - 8 * bytes);
+        let (bits, defined) = (self.word(at as usize) & own, self.word(self.capacity + at as usize / 8) >> (at % 8));
+        if defined.trailing_ones() >= bytes {
+            return Element { bits, known: own };
+        }
+        let of_byte = |byte| if defined >> byte & 1 != 0 { 0xff } else { *self.mixed.get(&(at + byte)).unwrap_or(&0) };
+        Element { bits, known: (0..bytes).map(|byte| u64::from(of_byte(byte)) << (8 * byte)).sum() }
     }
 
-    /// Stores elements of `BYTES` bytes side by side, from `start` on.
-    fn set_sized<const BYTES: usize>(&mut self, start: usize, elements: &[Element]) {
-        let (values, known) = self.edit(start..start + BYTES * elements.len());
-        let places = values.as_chunks_mut::<BYTES>().0.iter_mut().zip(known.as_chunks_mut::<BYTES>().0);
-        for ((value, known), element) in places.zip(elements) {
-            value.copy_from_slice(&element.bits.to_le_bytes()[..BYTES]);
-            known.copy_from_slice(&element.known.to_le_bytes()[..BYTES]);
+    /// Declares the range initialised or not, and lends its values to be changed.
+    #[inline]
+    pub(crate) fn edit(&mut self, range: Range<u32>, defined: bool) -> &mut [u8] {
+        let (start, end) = (range.start as usize, range.end as usize);
+        if start == end {
+            return &mut [];
+        }
+        if self.chunks.len() < end.div_ceil(CHUNK) {
+            self.chunks.resize(end.div_ceil(CHUNK), (0, false));
+        }
+        let chunks = start / CHUNK..end.div_ceil(CHUNK);
+        self.changed.extend(chunks.filter(|&chunk| !std::mem::replace(&mut self.chunks[chunk].1, true)));
+        while let Some((&at, _)) = (!self.mixed.is_empty()).then(|| self.mixed.range(range.clone()).next()).flatten() {
+            self.mixed.remove(&at);
+        }
+
+        let (values, bits) = self.map.split_at_mut(self.capacity);
+        let (first, last, fill) = (start / 8, (end - 1) / 8, if defined { u8::MAX } else { 0 });
+        let (head, tail) = (u8::MAX << (start % 8), u8::MAX >> (7 - (end - 1) % 8));
+        let mut blend = |at: usize, mask: u8| bits[at] = bits[at] & !mask | fill & mask;
+        if first == last {
+            blend(first, head & tail);
+        } else {
+            blend(first, head);
+            blend(last, tail);
+            bits[first + 1..last].fill(fill);
+        }
+        &mut values[start..end]
+    }
+
+    pub(crate) fn forget(&mut self, range: Range<u32>) {
+        self.edit(range, false).fill(0);
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, at: u32, bytes: u32, element: Element) {
+        let values = (element.bits & element.known).to_le_bytes();
+        if element.known.trailing_ones() >= 8 * bytes {
+            return self.edit(at..at + bytes, true).iter_mut().zip(values).for_each(|(to, value)| *to = value);
+        }
+        for ((at, value), known) in (at..at + bytes).zip(values).zip(element.known.to_le_bytes()) {
+            self.edit(at..at + 1, known == u8::MAX)[0] = value;
+            if !matches!(known, 0 | u8::MAX) {
+                self.mixed.insert(at, known);
+            }
         }
     }
 
-    pub(super) fn set(&mut self, start: usize, element_bytes: u64, elements: &[Element]) {
-        match element_bytes {
-            1 => self.set_sized::<1>(start, elements),
-            2 => self.set_sized::<2>(start, elements),
-            4 => self.set_sized::<4>(start, elements),
-            _ => self.set_sized::<8>(start, elements),
+    /// Moves bytes to a lower address, or to one that they do not overlap.
+    pub(crate) fn copy(&mut self, mut to: u32, mut from: Range<u32>) {
+        while !from.is_empty() {
+            let defined = self.first(from.start..from.start + 1, true) == from.start;
+            let length = self.first(from.clone(), !defined) - from.start;
+            let mixed: Vec<_> = self.mixed.range(from.start..from.start + length).map(|(&a, &b)| (a, b)).collect();
+            self.edit(to..to + length, defined);
+            self.map.copy_within(from.start as usize..(from.start + length) as usize, to as usize);
+            self.mixed.extend(mixed.into_iter().map(|(at, known)| (at - from.start + to, known)));
+            (to, from.start) = (to + length, from.start + length);
         }
     }
 
-    pub(super) fn digest(&mut self) -> u64 {
+    /// Room for the engine's account of a copy: a byte for each of the copy's, nonzero where that is initialised.
+    pub(crate) fn flags(&mut self) -> &mut [u8] {
+        &mut self.map[self.capacity + self.capacity / 8 + size_of::<u64>()..]
+    }
+
+    /// Describes `range` in the flags from `first` on.
+    pub(crate) fn export_flags(&mut self, mut range: Range<u32>, first: usize) {
+        let (start, mut defined) = (range.start, true);
+        let flag = |at: u32| first + (at - start) as usize;
+        let mixed: Vec<_> = self.mixed.range(range.clone()).map(|(&at, _)| at).collect();
+        while !range.is_empty() {
+            let end = self.first(range.clone(), !defined);
+            self.flags()[flag(range.start)..flag(end)].fill(defined.into());
+            (range.start, defined) = (end, !defined);
+        }
+        mixed.into_iter().for_each(|at| self.flags()[flag(at)] = 1);
+    }
+
+    /// Declares `range` initialised as the flags from `first` on say.
+    pub(crate) fn import_flags(&mut self, range: Range<u32>, first: usize) {
+        let mut at = range.start;
+        while at < range.end {
+            let flags = &self.flags()[first + (at - range.start) as usize..first + range.len()];
+            let defined = flags[0] != 0;
+            let length = if defined { memchr::memchr(0, flags) } else { flags.iter().position(|&flag| flag != 0) };
+            let end = length.map_or(range.end, |length| at + length as u32);
+            self.edit(at..end, defined);
+            at = end;
+        }
+    }
+
+    /// A hash of the content. It costs as much as was written since the last one.
+    pub(crate) fn digest(&mut self) -> u64 {
         for chunk in self.changed.drain(..) {
-            let parts = [0, self.capacity].map(|start| &self.map[start + chunk * CHUNK..][..CHUNK]);
-            let hash = parts.iter().fold(chunk as u64, |seed, part| xxh3_64_with_seed(part, seed));
+            let values = xxh3_64_with_seed(&self.map[chunk * CHUNK..][..CHUNK], chunk as u64);
+            let hash = xxh3_64_with_seed(&self.map[self.capacity + chunk * CHUNK / 8..][..CHUNK / 8], values);
             self.digest ^= self.chunks[chunk].0 ^ hash;
             self.chunks[chunk] = (hash, false);
         }
-        self.digest
+        self.digest ^ FxBuildHasher.hash_one(&self.mixed)
     }
 }

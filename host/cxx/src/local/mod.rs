@@ -1,87 +1,92 @@
-//! What one core has to itself: local memory, the queues in it, pipe events and the vector unit.
+//! What one core has to itself: its memories, the queues in them, its events, and the Ascend C calls that work on them.
 //!
-//! Pipes run in program order, so every call takes effect at once.
+//! A call is first described, then judged, then carried out. [`Core::describe`] looks it up in the table of `calls`
+//! and changes nothing. Its [`Plan`] gives an [`Instruction`] for the rules, and [`Core::execute`] then does the
+//! `work` at once: pipes only order calls, and never delay them.
 
-mod elementwise;
+mod bank;
+pub(crate) mod buffers;
+mod calls;
 mod events;
+mod instruction;
 mod memory;
 mod number;
-mod pipe;
-mod rearrange;
-mod reduce;
-mod transfer;
-mod vector;
+mod overrun;
+pub(crate) mod queues;
+mod registers;
+mod work;
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use hccl_sched_core::{CoreKind, DataType, Platform, ReduceOp};
+use hccl_sched_core::{CoreKind, Platform};
 use rustc_hash::FxBuildHasher;
 
+pub(crate) use self::bank::{Bank, Buffer, Place, generation};
+use self::buffers::Buffers;
+pub(crate) use self::calls::{Guest, Plan, Segment};
 use self::events::Events;
+pub(crate) use self::events::{Event, Order, Orders, Pipe, Token, event_id};
+pub(crate) use self::instruction::{Footprint, Inside, Instruction, Role, Run, Spelling};
 use self::memory::Memory;
-pub(crate) use self::number::Element;
-use self::pipe::{Bank, Pipe};
-pub(crate) use self::transfer::Transfer;
-pub(crate) use self::vector::{Mask, Operand, Tensor, VectorCall, Walk};
-use crate::abi::Local;
-use crate::fault::{Judged, broken, refused};
+pub(crate) use self::number::{Element, Number, Overflow, Rounding, Type};
+pub(crate) use self::overrun::Overrun;
+use self::overrun::Overruns;
+use self::queues::Queues;
+use self::registers::Registers;
+use crate::fault::Judged;
 
 /// The unit of local memory, in bytes.
-const BLOCK: u64 = 32;
+pub(crate) const BLOCK: u64 = 32;
 
-/// Modes that one call sets for later ones.
-#[derive(Hash)]
-pub(crate) struct Registers {
-    pub(crate) atomic: Option<(DataType, ReduceOp)>,
-    /// The address of the `TPipe`, or 0.
-    pub(crate) pipe: u64,
-    mask: u128,
-    /// Whether `mask` is a number of elements.
-    counting: bool,
-    /// The `half` of `SetDeqScale`.
-    scale: Option<u16>,
+/// All of a core's state but the bytes of its memory. Nothing in it grows in a loop that only polls.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct State {
+    pub(crate) registers: Registers,
+    pub(crate) buffers: Buffers,
+    pub(crate) queues: Queues,
+    pub(crate) events: Events,
+    pub(crate) overruns: Overruns,
+    pub(crate) lent: Lent,
+}
+
+/// The elements that `operator()` has returned references to since the last call, latest first. A load or store of
+/// one is the tensor's, and any other a pointer's. The length is more than one expression holds open.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Lent([(u64, Buffer); 4]);
+
+impl Lent {
+    pub(crate) fn add(&mut self, pointer: u64, buffer: Buffer) {
+        let last = self.0.iter().position(|entry| entry.0 == pointer).unwrap_or(self.0.len() - 1);
+        self.0.copy_within(..last, 1);
+        self.0[0] = (pointer, buffer);
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, pointer: u64) -> Option<Buffer> {
+        self.0.iter().find(|entry| entry.0 == pointer).map(|entry| entry.1)
+    }
 }
 
 pub(crate) struct Core {
-    bank: Bank,
+    pub(crate) platform: Platform,
+    pub(crate) kind: CoreKind,
     pub(crate) memory: Memory,
-    pub(crate) pipe: Pipe,
-    pub(crate) events: Events,
-    pub(crate) registers: Registers,
+    pub(crate) state: State,
+    /// The copy that the engine is serving. It lies here because an abandoned coroutine drops nothing.
+    pub(crate) copying: Option<Plan>,
     /// The size of each block that the kernel has allocated, by address.
     pub(crate) heap: BTreeMap<u64, u64>,
 }
 
 impl Core {
     pub(crate) fn new(platform: Platform, kind: CoreKind) -> Judged<Self> {
-        let (bank, pipe) = (if kind == CoreKind::Aic { Bank::L1 } else { Bank::Unified }, Pipe::new(platform));
-        Ok(Self {
-            bank,
-            memory: Memory::new(pipe.capacity(bank))?,
-            pipe,
-            events: Events::default(),
-            registers: Registers { atomic: None, pipe: 0, mask: u128::MAX, counting: false, scale: None },
-            heap: BTreeMap::new(),
-        })
+        let memory = Memory::new(Bank::end_for(kind))?;
+        Ok(Self { platform, kind, memory, state: State::default(), copying: None, heap: BTreeMap::new() })
     }
 
-    /// Whether the tensor lies in this core's memory, and not in that of the other kind.
-    pub(crate) fn owns(&self, local: &Local) -> Judged<bool> {
-        if local.position == 0 {
-            return broken!(
-                KernelCrash,
-                "a LocalTensor has no buffer: it needs InitBuffer, and then Get or AllocTensor"
-            );
-        }
-        match (Bank::of(local.position)?, self.bank) {
-            (Bank::L1, Bank::Unified) => refused!("the model has no access to L1 from an AIV"),
-            (bank, own) => Ok(bank == own),
-        }
-    }
-
-    /// A hash of all this state. It costs as much as was written since the last one.
+    /// A hash of the memory and the state.
     pub(crate) fn digest(&mut self) -> u64 {
-        FxBuildHasher.hash_one((self.memory.digest(), &self.pipe, &self.events, &self.registers))
+        FxBuildHasher.hash_one((self.memory.digest(), &self.state))
     }
 }

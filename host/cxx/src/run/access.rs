@@ -1,12 +1,12 @@
 //! Loads and stores through pointers. The runtime has already let those to the actor's own stack pass.
 
-use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{LoadKind, Request};
 
 use super::actor::Caller;
-use super::{globals, host};
+use super::{globals, host, tensors};
 use crate::abi::Access;
 use crate::fault::{Judged, broken, refused};
+use crate::local::Spelling;
 
 #[inline]
 pub(super) fn load(caller: Caller, address: u64, bytes: u64, access: Access, alignment: u64) -> Judged<()> {
@@ -14,6 +14,7 @@ pub(super) fn load(caller: Caller, address: u64, bytes: u64, access: Access, ali
         return outside_device(caller, address, bytes, Some(access));
     }
     let kind = match access {
+        Access::Plain if tensors::spelling(caller, address) == Spelling::Element => LoadKind::TensorValue,
         Access::Plain => LoadKind::Plain,
         Access::Volatile => LoadKind::Volatile,
         Access::Bulk => LoadKind::Bulk,
@@ -70,21 +71,8 @@ pub(super) fn update(caller: Caller, address: u64, bytes: u64) -> Judged<()> {
 /// Local memory, a global or the heap. `load` is `None` for a store.
 #[inline(never)]
 fn outside_device(caller: Caller, address: u64, bytes: u64, load: Option<Access>) -> Judged<()> {
-    if let Some(mut core) = caller.core_in_use()
-        && let Some(at) = core.memory.offset_of(address)
-    {
-        let range = core.memory.within(at, bytes)?;
-        match load {
-            None => core.memory.mark(range, true),
-            Some(access) if access != Access::Bulk && !core.memory.is_defined(range) => {
-                caller.report(
-                    Rule::UninitialisedRead,
-                    "a value is loaded from local memory that nothing has initialised",
-                );
-            }
-            Some(_) => {}
-        }
-        return Ok(());
+    if let Some(at) = caller.core_in_use().and_then(|core| core.memory.offset_of(address)) {
+        return tensors::through_pointer(caller, at, bytes, load);
     }
     if caller.me().stack.contains(&(address as usize)) {
         return broken!(OutOfBounds, "{} runs past the end of its stack, from a local variable", caller.subject());

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use hccl_sched_core::{CoreId, Rule, Severity};
-use hccl_sched_sim::guest::{self, Identity, Request, Site};
+use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
 
 use super::{Compiled, serve};
 use crate::Error;
@@ -47,6 +47,12 @@ impl Link {
     pub(super) fn refuel(&self) {
         // SAFETY: `Shared` is only ever accessed through raw pointers, by one thread.
         unsafe { (*self.shared.get()).fuel = FULL_FUEL };
+    }
+
+    /// Takes fuel for so many basic blocks, but leaves the tick to the next one.
+    pub(super) fn burn(&self, blocks: u32) {
+        // SAFETY: as in `refuel`.
+        unsafe { (*self.shared.get()).fuel = ((*self.shared.get()).fuel - i64::from(blocks)).max(1) };
     }
 
     pub(super) fn last_block(&self) -> u64 {
@@ -153,6 +159,11 @@ impl<'a> Caller<'a> {
         program.site_of(
             return_addresses(self.frame, &self.me().stack).map(|address| program.place(address.wrapping_sub(1))),
         )
+    }
+
+    /// The user's file and line of this call.
+    pub(super) fn source_line(self) -> Option<String> {
+        self.program().locate(&self.site()).first().map(|place| format!("{}:{}", place.file.display(), place.line))
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use hccl_sched_sim::guest::{Contexts, Request, Site};
 use super::actor::Caller;
 use super::groups::{self, Names};
 use crate::abi::Arguments;
-use crate::fault::{Fault, Judged, intact, refused};
+use crate::fault::{Judged, intact, refused};
 use crate::image::Builds;
 
 /// What a kernel's parameters may take together.
@@ -110,15 +110,7 @@ pub(super) fn run_kernel(caller: Caller) -> Judged<()> {
         (order.enter, order.arguments.as_ptr() as u64, order.arguments.len(), kernels[kind as usize])
     }))?;
     caller.call(enter, data, bytes, kernel);
-
-    let Some((site, rule, message)) = caller.core_in_use().and_then(|core| core.events.unpaired()) else {
-        return Ok(());
-    };
-    if rule == Rule::Deadlock {
-        caller.stop(&site, &Fault { rule: Some(rule), message });
-    }
-    caller.ask_at(&site, Request::Finding { rule, severity: Severity::Warning, message: &message });
-    Ok(())
+    super::sync::end(caller)
 }
 
 /// A kernel type named in a function that the kernel calls was not known at the launch.

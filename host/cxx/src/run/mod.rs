@@ -2,12 +2,15 @@
 
 mod access;
 mod actor;
+mod calls;
 mod globals;
 mod groups;
 mod hccl;
 mod host;
 mod launch;
+mod pipe;
 mod serve;
+mod sync;
 mod tensors;
 
 use std::cell::{Cell, RefCell};

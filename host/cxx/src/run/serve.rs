@@ -1,10 +1,10 @@
 //! Sends each call from the C++ to the code that serves it.
 
-use hccl_sched_core::{DataType, KernelType, ReduceOp, Rule};
+use hccl_sched_core::{KernelType, Rule};
 use hccl_sched_sim::guest::Request;
 
 use super::actor::Caller;
-use super::{access, hccl, host, launch, tensors};
+use super::{access, calls, hccl, host, launch, pipe, sync, tensors};
 use crate::abi::{Access, Arguments, Identity, Service};
 use crate::fault::{Fault, Judged, broken, intact, refused};
 
@@ -30,29 +30,17 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::Update => access::update(caller, a, b).map(|()| 0),
         Service::GetValue => tensors::get_value(caller, arguments).map(|()| 0),
         Service::SetValue => tensors::set_value(caller, arguments).map(|()| 0),
-        Service::Copy => tensors::copy(caller, caller.read(a)).map(|()| 0),
-        Service::Vector => tensors::vector(caller, arguments),
-        Service::Pipe => tensors::pipe(caller, arguments),
-        Service::Event => tensors::event(caller, arguments),
-        Service::SetAtomic => {
-            let atomic = &mut caller.core()?.registers.atomic;
-            // All ones changes only the type.
-            let op =
-                if a == u64::MAX { atomic.map(|(_, op)| op) } else { ReduceOp::from_raw((a as u32).wrapping_sub(1)) };
-            *atomic = DataType::from_raw(b as u32).zip(op);
-            if op.is_some() && atomic.is_none() {
-                refused!("the model has no atomic copies of this type")
-            } else {
-                Ok(0)
-            }
-        }
+        Service::Lend => tensors::lend(caller, arguments),
+        Service::Convert => tensors::convert(caller, arguments),
+        Service::Call => calls::call(caller, arguments),
+        Service::Pipe => pipe::serve(caller, arguments),
+        Service::Event => sync::event(caller, arguments),
         Service::Cycle => caller.core_id().map(|_| caller.observe(Request::Cycle)),
         Service::Flush if b == 0 && !program.is_device(a) => Ok(0),
         Service::Flush => on_core(Request::Flush((b == 0).then_some(a))),
-        Service::SyncAll => on_core(Request::SyncAll { aiv_only: a != 0 }),
-        Service::SoftSyncAll => on_core(Request::SoftSyncAll { workspace: a, cores: b as u32 }),
-        Service::SetFlag => on_core(Request::SetFlag { mode: a as u8, id: b as u16 }),
-        Service::WaitFlag => on_core(Request::WaitFlag { mode: a as u8, id: b as u16 }),
+        Service::SyncAll | Service::SoftSyncAll | Service::SetFlag | Service::WaitFlag => {
+            sync::between_cores(caller, service, arguments)
+        }
         Service::NewClient => hccl::new_client(caller, arguments),
         Service::CopyClient => hccl::copy_client(caller, a),
         Service::SetContext => {
@@ -85,7 +73,12 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         }
         Service::Heap => {
             if caller.me().core.is_some() {
-                caller.core()?.heap.insert(a, b);
+                // Blocks that started inside the new one have been freed.
+                let heap = &mut caller.core()?.heap;
+                while let Some((&freed, _)) = heap.range(a..a.saturating_add(b)).next() {
+                    heap.remove(&freed);
+                }
+                heap.insert(a, b);
             }
             Ok(a)
         }
@@ -140,6 +133,5 @@ fn identity(caller: Caller, what: Identity, index: u64) -> Judged<u64> {
             .and_then(|()| group(&mut launch::communicators(caller), index).copied())
             .map(|number| caller.ask(Request::Window(number)))?,
         Identity::WindowBytes => me.window_bytes,
-        Identity::LocalBytes => me.platform.local_bytes().into(),
     })
 }

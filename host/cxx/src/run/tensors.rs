@@ -1,19 +1,44 @@
-//! Decodes the calls on tensors, queues and events for `local`, and hands their device side to the engine.
+//! The scalar unit's accesses to single elements: `GetValue`, `SetValue`, `operator()`, and pointers to local memory.
 
-use hccl_sched_core::{CoreKind, DataType, Rule};
+use std::ops::Range;
+
+use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{LoadKind, Request};
 
-use super::access;
 use super::actor::Caller;
-use crate::abi::{self, Access, Arguments, DataCopy, EventCall, Local, PipeCall};
+use super::{access, calls};
+use crate::abi::{Access, Arguments};
 use crate::fault::{Judged, broken, intact, refused};
-use crate::local::{Element, Mask, Operand, Tensor, Transfer, VectorCall, Walk};
+use crate::local::{
+    Bank, Buffer, Element, Footprint, Inside, Instruction, Number, Overflow, Pipe, Place, Role, Rounding, Run,
+    Spelling, Type,
+};
 
-/// The tensor at `address`, or `None` if it lies in a memory that this kind of core lacks. The vendor's calls then
-/// do nothing, which lets vector code run in a kernel that also starts AICs.
-fn own_tensor(caller: Caller, address: u64) -> Judged<Option<Local>> {
-    let local = caller.read(address);
-    Ok(caller.core()?.owns(&local)?.then_some(local))
+#[inline]
+fn touch(
+    caller: Caller,
+    name: &'static str,
+    spelling: Spelling,
+    role: Role,
+    place: Place,
+    bytes: u64,
+) -> Judged<Range<u32>> {
+    let range = caller.core()?.span(name, &place, bytes)?;
+    let footprints = &[Footprint { run: Run::of(range.clone()), role, buffer: place.buffer }];
+    calls::issue(caller, &Instruction { name, pipe: Pipe::S, inside: Inside::Nothing, spelling, footprints })?;
+    Ok(range)
+}
+
+/// An element's place, or `None` on an AIC for the Unified Buffer. The vendor's calls then do nothing, which lets
+/// vector code run in a kernel that also starts AICs.
+#[inline]
+fn element(caller: Caller, name: &str, tensor: u64, offset: u64) -> Judged<Option<Place>> {
+    let core = caller.core()?;
+    match core.place(name, &caller.read(tensor), offset)? {
+        place if place.bank.is_on(core.kind) => Ok(Some(place)),
+        place if place.bank == Bank::Unified => Ok(None),
+        place => refused!("the model has no access to {} from an AIV", place.bank),
+    }
 }
 
 pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arguments) -> Judged<()> {
@@ -28,14 +53,15 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
         caller.copy(to, at, bytes);
         return Ok(());
     }
-    let Some(local) = own_tensor(caller, tensor)? else {
+    let Some(place) = element(caller, "GetValue", tensor, at)? else {
         (0..bytes).for_each(|byte| caller.write(to + byte, 0u8));
         return Ok(());
     };
+    let range = touch(caller, "GetValue", Spelling::Element, Role::Read, place, bytes)?;
     let core = caller.core()?;
-    let range = core.memory.span("GetValue", &local, at, bytes)?;
-    caller.copy(to, core.memory.address(range.start), bytes);
-    if used != 0 && !core.memory.is_defined(range) {
+    caller.copy(to, core.memory.pointer(range.start), bytes);
+    if used != 0 && !core.memory.is_usable(range) {
+        drop(core);
         caller.report(
             Rule::UninitialisedRead,
             "GetValue reads an element that was never written, or was computed from one",
@@ -50,9 +76,9 @@ pub(super) fn set_value(caller: Caller, &[tensor, at, bytes, from, ..]: &Argumen
             access::store(caller, at, bytes, natural_alignment(bytes))?;
         }
         caller.copy(at, from, bytes);
-    } else if let Some(local) = own_tensor(caller, tensor)? {
-        let memory = &mut caller.core()?.memory;
-        memory.fill(memory.span("SetValue", &local, at, bytes)?, caller.bytes(from, bytes));
+    } else if let Some(place) = element(caller, "SetValue", tensor, at)? {
+        let range = touch(caller, "SetValue", Spelling::Element, Role::Write, place, bytes)?;
+        caller.core()?.memory.edit(range, true).copy_from_slice(caller.bytes(from, bytes));
     }
     Ok(())
 }
@@ -61,133 +87,59 @@ fn natural_alignment(bytes: u64) -> u64 {
     if matches!(bytes, 2 | 4 | 8) { bytes } else { 1 }
 }
 
-pub(super) fn copy(caller: Caller, copy: DataCopy) -> Judged<()> {
-    let name = &*caller.c_text(copy.name as u64);
-    let local_side = if copy.to.local == 0 { copy.from } else { copy.to };
-    let Some(local) = own_tensor(caller, local_side.local)? else { return Ok(()) };
-    let transfer = Transfer::new(name, &copy)?;
-    if transfer.is_empty() {
-        return Ok(());
+/// `operator()`. Answers the element's pointer, through which the kernel then loads or stores.
+pub(super) fn lend(caller: Caller, &[tensor, at, bytes, ..]: &Arguments) -> Judged<u64> {
+    if tensor == 0 && caller.me().core.is_none() {
+        return Ok(at);
     }
-    let mut core = caller.core()?;
-    if copy.to.local != 0 && copy.from.local != 0 {
-        let Some(from) = Some(caller.read(copy.from.local)).filter(|from| core.owns(from) == Ok(true)) else {
-            return refused!("the model has no {name} between different local memories");
-        };
-        return transfer.within(&mut core.memory, (&local, copy.to.gap), (&from, copy.from.gap));
-    }
-    let device = if copy.to.local == 0 { copy.to } else { copy.from };
-    if !caller.program().is_device(device.device) {
-        let what = if device.device == 0 { "has no buffer" } else { "does not point into device memory" };
-        return broken!(OutOfBounds, "the GlobalTensor of {name} {what}");
-    }
-    let (pieces, range) = transfer.pieces(&mut core.memory, (&local, local_side.gap), (device.device, device.gap))?;
-    let atomic = core.registers.atomic;
-    drop(core);
-    if copy.to.local == 0 {
-        caller.ask(Request::CopyOut(pieces, atomic));
+    let (pointer, buffer) = if tensor == 0 {
+        (at, Buffer::default())
     } else {
-        caller.observe(Request::CopyIn(pieces));
-        let padding = (copy.padding != 0).then(|| caller.bytes(copy.padding, copy.element_bytes.min(8)));
-        transfer.finish_in(&mut caller.core()?.memory, range, copy.to.gap, padding);
+        let place =
+            element(caller, "an element", tensor, at)?.unwrap_or(Place::raw(Bank::Unified, Bank::Unified.start()));
+        let core = caller.core()?;
+        (core.memory.pointer(core.span("an element", &place, bytes)?.start), place.buffer)
+    };
+    caller.core()?.state.lent.add(pointer, buffer);
+    Ok(pointer)
+}
+
+/// Whether a load or store goes through the reference that `operator()` returned, or through a pointer.
+#[inline]
+pub(super) fn spelling(caller: Caller, pointer: u64) -> Spelling {
+    let is_lent = caller.core_in_use().is_some_and(|core| core.state.lent.find(pointer).is_some());
+    if is_lent { Spelling::Element } else { Spelling::Pointer }
+}
+
+/// The load or store that the kernel is about to make at an address of its local memory. `load` is `None` for a store.
+pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<Access>) -> Judged<()> {
+    let core = caller.core()?;
+    let (lent, kind) = (core.state.lent.find(core.memory.pointer(at)), core.kind);
+    drop(core);
+    // An AIV's pointer that strays past the Unified Buffer finds no other memory there.
+    let bank = Some(Bank::at(at).max(Bank::Unified)).filter(|bank| bank.is_on(kind)).unwrap_or(Bank::Unified);
+    let place = Place::raw(bank, at);
+    let (name, spelling) =
+        if lent.is_some() { ("an element", Spelling::Element) } else { ("a pointer", Spelling::Pointer) };
+    if at < bank.start() {
+        return broken!(OutOfBounds, "a pointer lies {} bytes before {bank}", bank.start() - at);
+    }
+    let role = if load.is_some() { Role::Read } else { Role::Write };
+    let range = touch(caller, name, spelling, role, Place { buffer: lent.unwrap_or(place.buffer), ..place }, bytes)?;
+    match load {
+        None => _ = caller.core()?.memory.edit(range, true),
+        Some(access) if access != Access::Bulk && !caller.core()?.memory.is_usable(range) => {
+            caller.report(Rule::UninitialisedRead, "a value is loaded from local memory that nothing has initialised");
+        }
+        Some(_) => {}
     }
     Ok(())
 }
 
-pub(super) fn vector(caller: Caller, &[name, walk, to, first, second, third, a, b, c, ..]: &Arguments) -> Judged<u64> {
-    if caller.core_id()?.kind == CoreKind::Aic {
-        return Ok(0);
-    }
-    let (name, walk) = (&*caller.c_text(name), caller.read::<abi::Walk>(walk));
-    let operand = |address| {
-        let abi::Operand { local, scalar, data_type, block_stride, repeat_stride } = caller.read(address);
-        let Some(data_type) = DataType::from_raw(data_type) else {
-            return refused!("the model has no {name} for elements of this type");
-        };
-        Ok(match (local, scalar) {
-            (0, 0) => Operand::None,
-            (0, _) => Operand::Scalar(Element::from_bytes(caller.bytes(scalar, data_type.bytes())), data_type),
-            _ => match own_tensor(caller, local)? {
-                Some(local) => Operand::Tensor(Tensor { local, data_type, block_stride, repeat_stride }),
-                None => return refused!("the model has no {name} outside the Unified Buffer"),
-            },
-        })
-    };
-    let operands = [operand(to)?, operand(first)?, operand(second)?, operand(third)?];
-    // An array for elements of four bytes may have only one word.
-    let words = if operands.iter().any(|operand| operand.element_bytes() >= 4) { 1 } else { 2 };
-    let repeated = |mask| Walk::Repeats { mask, repeats: walk.repeats };
-    let walk = match walk.form {
-        0 => Walk::Count(walk.count),
-        1 => repeated(Mask::Leading(walk.count)),
-        2 => repeated(Mask::Bits(
-            (0..words).map(|word| u128::from(caller.read::<u64>(walk.bits + 8 * word)) << (64 * word)).sum(),
-        )),
-        _ => repeated(Mask::Stored),
-    };
-    let (answer, defined) = caller.core()?.vector(&VectorCall { name, walk, operands, options: [a, b, c] })?;
-    if !defined {
-        caller.report(Rule::UninitialisedRead, &format!("{name} chooses elements by values that were never written"));
-    }
-    Ok(answer)
-}
-
-pub(super) fn pipe(caller: Caller, &[call, tensor, a, b, c, d, ..]: &Arguments) -> Judged<u64> {
-    let core = &mut *caller.core()?;
-    let give = |local: Local| {
-        caller.write(tensor, local);
-        0
-    };
-    Ok(match intact(PipeCall::from_raw(call))? {
-        PipeCall::Reset => {
-            core.pipe.reset();
-            core.events.release_all();
-            0
-        }
-        PipeCall::Carve => give(core.pipe.carve(a as u32, b)?),
-        PipeCall::Place => give(core.pipe.place(a as u32, b, c)?),
-        PipeCall::Split => give(core.pipe.split(&caller.read(tensor), a as u32, b, c)?),
-        PipeCall::InitQueue => {
-            // A pool brings the memory, and a TPipe only the position.
-            let size = c.next_multiple_of(32);
-            let all = if tensor == 0 { core.pipe.carve(a as u32, b * size)? } else { caller.read(tensor) };
-            core.pipe.add_queue(&all, b as usize, size as u32, d as i32)
-        }
-        PipeCall::AllocTensor => give(core.pipe.queue(a)?.allocate()?),
-        PipeCall::EnQue => core.pipe.queue(a)?.enqueue(&caller.read(tensor)).map(|()| 1)?,
-        PipeCall::DeQue => give(core.pipe.queue(a)?.dequeue()?),
-        PipeCall::FreeTensor => core.pipe.free(a, &caller.read(tensor)).map(|()| 0)?,
-        PipeCall::Queued => core.pipe.queue(a)?.queued() as u64,
-        PipeCall::FreeBuffers => core.pipe.queue(a)?.has_free_buffer().into(),
-        PipeCall::HasRoom => core.pipe.queue(a)?.has_room().into(),
-        PipeCall::Address => {
-            let local = caller.read(tensor);
-            core.owns(&local)?;
-            core.memory.address(if b == 0 {
-                local.at as usize
-            } else {
-                core.memory.span("an element", &local, a, b)?.start
-            })
-        }
-        PipeCall::CurrentPipe if core.registers.pipe == 0 => return broken!(KernelCrash, "GetTPipePtr finds no TPipe"),
-        PipeCall::CurrentPipe => core.registers.pipe,
-        PipeCall::SetCurrentPipe => {
-            // A destructor passes null and its own address.
-            if tensor != 0 || core.registers.pipe == a {
-                core.registers.pipe = tensor;
-            }
-            0
-        }
-    })
-}
-
-pub(super) fn event(caller: Caller, &[call, event, id, ..]: &Arguments) -> Judged<u64> {
-    let (events, event) = (&mut caller.core()?.events, event as u8);
-    match intact(EventCall::from_raw(call))? {
-        EventCall::SetEvent => events.set(event, id, caller.site()).map(|()| 0),
-        EventCall::WaitEvent => events.wait(event, id, caller.site()).map(|()| 0),
-        EventCall::FetchEvent => events.first_free(event),
-        EventCall::AllocEvent => events.allocate(event),
-        EventCall::ReleaseEvent => events.release(event, id).map(|()| 0),
-    }
+/// A scalar's conversion, which host code may ask for too. `mode` is a `RoundMode`.
+pub(super) fn convert(caller: Caller, &[value, from, to, mode, ..]: &Arguments) -> Judged<u64> {
+    let (from, to) = (intact(Type::from_raw(from))?, intact(Type::from_raw(to))?);
+    let bits = Element::from_bytes(caller.bytes(value, from.bytes())).bits;
+    let rounding = intact(Rounding::ALL.get(mode.saturating_sub(1) as usize))?;
+    Ok(Number::decode(bits, from).cast(to, *rounding, Overflow::default()))
 }

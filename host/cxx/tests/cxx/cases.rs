@@ -3,45 +3,65 @@
 use std::fs;
 use std::path::Path;
 
-use hccl_sched_core::Platform;
+use hccl_sched_core::{Platform, Rule, Severity};
 use hccl_sched_cxx::Compiled;
-use hccl_sched_sim::{Checker, Error, Verdict};
+use hccl_sched_sim::{Checker, Error, Report, Verdict};
 
 use crate::support::{build, compilers};
 
 /// What is wrong with the outcome of the case on `line`, if anything.
-fn judge(program: &Compiled, line: u32, expected: &str) -> Option<String> {
-    let run = || Checker::new(Platform::A3).window_bytes(line.into()).max_steps(20_000_000).run(program);
+fn judge(program: &Compiled, platform: Platform, line: u32, expected: &str) -> Option<String> {
+    let run = || Checker::new(platform).window_bytes(line.into()).max_steps(20_000_000).run(program);
     let (kind, words) = expected.split_once(':').map_or((expected, ""), |(kind, words)| (kind, words.trim()));
     match run() {
         Err(Error::Refused { reason, .. }) if kind == "refused" && reason.contains(words) => None,
         Err(error) => Some(error.to_string()),
         Ok(report) if kind == "pass" => {
-            [report, run().unwrap()].iter().find(|report| report.verdict != Verdict::Pass).map(ToString::to_string)
+            let is_clean = |report: &&Report| {
+                report.verdict == Verdict::Pass && report.findings.iter().all(|found| found.rule != Rule::BufferOverrun)
+            };
+            [report, run().unwrap()].iter().find(|report| !is_clean(report)).map(ToString::to_string)
         }
         Ok(report) => {
-            let holds = report.errors().any(|finding| {
+            let (kind, severity, verdict) = match kind.strip_prefix("warning ") {
+                Some(rule) => (rule, Severity::Warning, Verdict::Pass),
+                None => (kind, Severity::Error, Verdict::Fail),
+            };
+            let holds = report.findings.iter().filter(|finding| finding.severity == severity).any(|finding| {
                 let is_placed = finding.labels.iter().flat_map(|label| &label.frames).any(|frame| frame.line == line);
                 finding.rule.name() == kind && finding.to_string().contains(words) && is_placed
             });
-            (!holds).then(|| report.to_string())
+            (!holds || report.verdict != verdict).then(|| report.to_string())
         }
     }
 }
 
 fn run_cases(name: &str) {
+    run_cases_on(name, Platform::A3, &compilers());
+}
+
+/// The second chip has the same headers, so one compiler is enough for it.
+fn run_cases_on_both_chips(name: &str) {
+    run_cases(name);
+    run_cases_on(name, Platform::Ascend950, &compilers()[..1]);
+}
+
+fn run_cases_on(name: &str, platform: Platform, compilers: &[&str]) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels").join(name);
     let text = fs::read_to_string(&path).unwrap();
     let cases: Vec<_> =
         (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("// => ")?.1))).collect();
     assert_eq!(cases.len(), text.matches("CASE ").count());
     let mut faults = Vec::new();
-    for compiler in compilers() {
+    for compiler in compilers {
         let program =
-            build(Platform::A3).compiler(compiler).file(&path).compile().unwrap_or_else(|error| panic!("{error}"));
+            build(platform).compiler(compiler).file(&path).compile().unwrap_or_else(|error| panic!("{error}"));
         for &(line, expected) in &cases {
-            let describe = |outcome| format!("{name}:{line} with {compiler}: expected {expected}, but got\n{outcome}");
-            faults.extend(judge(&program, line, expected).map(describe));
+            let (older, newer) = expected.split_once(" | 950 => ").unwrap_or((expected, expected));
+            let expected = if platform == Platform::A3 { older } else { newer };
+            let describe =
+                |got| format!("{name}:{line} on {platform} with {compiler}: expected {expected}, got\n{got}");
+            faults.extend(judge(&program, platform, line, expected).map(describe));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
@@ -69,12 +89,12 @@ fn launches_start_the_cores_that_the_kernel_declares() {
 
 #[test]
 fn local_memory_and_queues_are_judged() {
-    run_cases("local_memory.cpp");
+    run_cases_on_both_chips("local_memory.cpp");
 }
 
 #[test]
 fn vector_calls_agree_with_plain_loops() {
-    run_cases("vector.cpp");
+    run_cases_on_both_chips("vector.cpp");
 }
 
 #[test]

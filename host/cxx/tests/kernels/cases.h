@@ -1,5 +1,6 @@
 // A file holds many cases, so that it is compiled once. Each is one line, which the test chooses by passing its number
-// as the size of the window. After `=>` stands `pass`, or a rule or `refused` and words of the message.
+// as the size of the window. After `=>` stands `pass`; or a rule, `warning` and a rule, or `refused`, with words of the
+// message. What the 950 does differently follows `| 950 =>`.
 #pragma once
 
 #include "hccl_sched/host.h"

@@ -13,15 +13,20 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     LocalTensor<int32_t> a = first.Get<int32_t>(), b = second.Get<int32_t>();
     DataCopy(a, x, 64);
 
-    CASE pipe.InitBuffer(unused, 192 * 1024 - 576);  // => pass
-    CASE pipe.InitBuffer(unused, 192 * 1024 - 575);  // => out-of-bounds: need 196640 bytes
+    CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 576);  // => pass
+    CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 575);  // => out-of-bounds: need 196640 bytes | 950 => out-of-bounds: need 253984 bytes
     TBufPool<TPosition::VECCALC> pool, twin;
     CASE { pipe.InitBufPool(pool, 64); pool.InitBuffer(idle, 2, 20); pool.InitBuffer(unused, 1); }  // => out-of-bounds: pool has 64
     CASE { pipe.InitBufPool(pool, 64); pipe.InitBufPool(twin, 32, pool); pool.InitBuffer(idle, 2, 32); twin.InitBuffer(unused, 32); idle.AllocTensor<int>()(0) = 4; assert(unused.Get<int>()(0) == 4); }  // => pass
-    CASE a.GetValue(64);  // => out-of-bounds: byte 260 of a local buffer of 256
-    CASE a(64) = 1;  // => out-of-bounds: byte 260
-    CASE Add(b, a, a[8], 64);  // => out-of-bounds: Add
-    CASE DataCopy(b, x, 72);  // => out-of-bounds: DataCopy
+    CASE { b(0) = 1; a.GetValue(64); }  // => warning buffer-overrun: byte 260 of a local buffer of 256
+    CASE a(64) = 1;  // => warning buffer-overrun: byte 260
+    CASE { a(64) = 1; assert(a(64) == 1); }  // => warning buffer-overrun: byte 260
+    CASE { b(0) = 2; a(64) = 1; b.GetValue(0); }  // => out-of-bounds: destroys what GetValue reads later
+    CASE { b(0) = 2; a(64) = 1; b(0) = 3; b.GetValue(0); }  // => warning buffer-overrun: byte 260
+    CASE Add(b, a, a[8], 64);  // => warning buffer-overrun: Add
+    CASE DataCopy(b, x, 72);  // => warning buffer-overrun: DataCopy
+    CASE a.GetValue(TOTAL_UB_SIZE / 4);  // => out-of-bounds: of the Unified Buffer
+    CASE a[-8].GetValue(0);  // => out-of-bounds: 32 bytes before
     CASE Add(b, a, a, 65, 1, {});  // => out-of-bounds: mask of 65
     CASE Duplicate(b, 1, -1);  // => out-of-bounds: -1 elements
     CASE DataCopy(b, GlobalTensor<int32_t>(), 8);  // => out-of-bounds: has no buffer
@@ -29,8 +34,8 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE DataCopy(own, a[2], 8);  // => misaligned: 8 bytes past
     CASE DataCopy(b, x, 9);  // => misaligned: the last 4 of 36
     CASE unused.Get<float>().GetValue(0);  // => kernel-crash: has no buffer
-    CASE Exp(b, a, 8);  // => refused: no Exp of INT32
-    CASE LocalTensor<half>(TPosition::A2, 0, 16);  // => refused: only at
+    CASE Exp(b, a, 8);  // => unsupported-type: no Exp of int32_t
+    CASE LocalTensor<half>(TPosition::A2, 0, 16).GetValue(0);  // => refused: no access to L0A
 
     CASE b.GetValue(0);  // => uninitialised-read: GetValue
     CASE a(0) = b(0);  // => uninitialised-read: local memory
@@ -55,7 +60,8 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE { DataCopy(b, x, {2, 1, 3, 1}); assert(b(7) == 7 && b(16) == 32); }  // => pass
     CASE { DataCopy(own, a, {2, 1, 1, 2}); assert(own(7) == 7 && own(24) == 16); }  // => pass
     CASE { DataCopyPad(b, x[1], {2, 12, 4, 0, 0}, {true, 1, 0, -9}); assert(b(0) == -9 && b(3) == 3 && b(7) == -9 && b(9) == 5); }  // => pass
-    CASE { DataCopyPad(a, x, DataCopyParams{1, 12, 0, 0}, DataCopyPadParams{}); a.GetValue(3); }  // => uninitialised-read: GetValue
+    CASE { DataCopyPad(a, x, DataCopyParams{1, 12, 0, 0}, DataCopyPadParams{}); assert(a(3) == 0); }  // => pass
+    CASE { DataCopyPad(a, x, {1, 12, 0, 0, 0}, {false, 0, 1, 0}); a.GetValue(3); }  // => uninitialised-read: GetValue
     CASE { DataCopyPad(own[1], a, {2, 8, 0, 4, 0}); assert(own(2) == 1 && own(4) == 8 && own(5) == 9); }  // => pass
     CASE { SyncAll(); SetAtomicAdd<int32_t>(); DataCopy(x, a, 8); SetAtomicNone(); SyncAll(); assert(x(5) == 15); }  // => pass
     CASE { SyncAll(); SetAtomicMin<int32_t>(); DataCopy(x[8], a, 8); SyncAll(); assert(x(13) == 5); }  // => pass

@@ -82,7 +82,7 @@ __global__ void kernel(uint64_t line) {
     uint32_t wide[2] = {10, 20}, column[2] = {10, 1};
     LocalTensor<uint8_t> bits = Operands<uint8_t>::Next();
     CASE EACH(half, Add(y, a, b, kCount), float(a(i) + b(i)))  // => pass
-    CASE EACH(bfloat16_t, Mul(y, a, b, kCount), float(a(i) * b(i)))  // => pass
+    CASE EACH(bfloat16_t, Mul(y, a, b, kCount), float(a(i) * b(i)))  // => unsupported-type: no Mul of bfloat16_t | 950 => pass
     CASE EACH(float, Sub(y, a, b, kCount), a(i) - b(i))  // => pass
     CASE EACH(float, Adds(b, b, 0.01f, kCount); Div(y, a, b, kCount), a(i) / b(i))  // => pass
     CASE EACH(int16_t, Muls(y, a, 9999, kCount), a(i) * 9999)  // => pass
@@ -96,7 +96,7 @@ __global__ void kernel(uint64_t line) {
     CASE EACH(float, ArithProgression(y, 4.0f, 0.5f, kCount), 4 + i / 2.0)  // => pass
     CASE EACH(float, Compare(bits, a, b, CMPMODE::LT, 256); Select(y, bits, a, 8.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, kCount), a(i) < b(i) ? a(i) : 8)  // => pass
     CASE EACH(float, (Broadcast<float, 2, 1>(y, a, wide, column)), a(i / 20))  // => pass
-    CASE EACH(uint32_t, ArithProgression(b, 0u, 8u, kCount); Gather(y, a, b, 4, kCount), a(2 * i + 1))  // => pass
+    CASE EACH(int32_t, ArithProgression(b, 0, 8, kCount); Gather(y, a, b.ReinterpretCast<uint32_t>(), 4, kCount), a(2 * i + 1))  // => pass
     CASE EACH(float, SetMaskCount(); (SetVectorMask<float, MaskMode::COUNTER>(kCount)); (Add<float, false>(y, a, b, MASK_PLACEHOLDER, 1, {})), a(i) + b(i))  // => pass
 
     CASE ONCE(half, Add(y, a, b, odd, 2, {}), y(254) == 3 && y(255) == a(255) + b(255) && y(257) == 3)  // => pass
@@ -108,10 +108,10 @@ __global__ void kernel(uint64_t line) {
     CASE ONCE(float, GatherMask(y, a, 2, false, 0, {1, 2, 8, 0}, taken), taken == 64 && y(63) == a(127))  // => pass
     CASE ONCE(uint32_t, b(0) = 5; GatherMask(y, a, b, true, 3, {1, 4, 1, 0}, taken), taken == 8 && y(7) == a(26))  // => pass
     CASE ONCE(float, GatherMask(y, a, bits.ReinterpretCast<uint32_t>(), true, 3, {1, 1, 1, 0}, taken), true)  // => uninitialised-read: GatherMask
-    CASE ONCE(int32_t, ReduceSum(y[1], a, b, kCount), y(1) == Total(a, 0, kCount) && y(2) == 3)  // => pass
-    CASE ONCE(int32_t, Sum(y, a, {2, 16, 11}), y(0) == Total(a, 0, 11) && y(1) == Total(a, 16, 27))  // => pass
-    CASE ONCE(int32_t, BlockReduceSum(y, a, 2, 64, 1, 1, 8), y(9) == Total(a, 72, 80))  // => pass
-    CASE ONCE(int32_t, WholeReduceSum(y, a, 20, 3, 2, 1, 4), y(4) == Total(a, 64, 84) && y(3) == 3)  // => pass
+    CASE ONCE(float, Round(a, a); ReduceSum(y[1], a, b, kCount), y(1) == Total(a, 0, kCount) && y(2) == 3)  // => pass
+    CASE ONCE(float, Round(a, a); Sum(y, a, {2, 16, 11}), y(0) == Total(a, 0, 11) && y(1) == Total(a, 16, 27))  // => pass
+    CASE ONCE(float, Round(a, a); BlockReduceSum(y, a, 2, 64, 1, 1, 8), y(9) == Total(a, 72, 80))  // => pass
+    CASE ONCE(float, Round(a, a); WholeReduceSum(y, a, 20, 3, 2, 1, 4), y(4) == Total(a, 64, 84) && y(3) == 3)  // => pass
     CASE ONCE(float, ReduceMax(y, a, b, kCount, true), y(0) == a(ArgMax(a, 0, kCount)) && y.ReinterpretCast<int>()(1) == ArgMax(a, 0, kCount))  // => pass
     CASE ONCE(half, WholeReduceMax(y, a, 128, 2, 1, 1, 8), y.ReinterpretCast<int16_t>()(3) == ArgMax(a, 128, 256) - 128)  // => pass
 

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "hccl_sched/ascendc/tensor.h"
+#include "hccl_sched/ascendc/scalar.h"
 
 extern "C" [[noreturn]] void hccl_sched_assertion_failed(const char* condition, const char* format = "", ...) noexcept;
 
@@ -18,6 +18,12 @@ template <int exponentBits>
 double Printable(Float16<exponentBits> value) {
     return value.ToFloat();
 }
+template <abi::Type type>
+double Printable(Small<type> value) {
+    return value.ToFloat();
+}
+inline int64_t Printable(builtin::BlockIndex value) { return value; }
+inline int64_t Printable(builtin::BlockCount value) { return value; }
 
 template <class... Values>
 [[noreturn]] void AssertionFailed(const char* condition, Values... values) {

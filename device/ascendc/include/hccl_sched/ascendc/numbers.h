@@ -1,9 +1,27 @@
-// `half` and `bfloat16_t`, and the model's name for each element type.
+// The floats of 16, 8 and 4 bits, `int4b_t`, and the model's name for each element type.
 #pragma once
 
 #include <type_traits>
 
 #include "hccl_sched/abi.h"
+
+extern "C" {
+uint16_t hccl_sched_to_half(double value) noexcept;
+uint16_t hccl_sched_to_bfloat16(double value) noexcept;
+float hccl_sched_from_half(uint16_t bits) noexcept;
+float hccl_sched_from_bfloat16(uint16_t bits) noexcept;
+}
+
+// Without calls of their own or branches, since each of those would run a hook.
+#define HCCL_SCHED_FLAT __attribute__((always_inline))
+#define HCCL_SCHED_NARROW(value)                        \
+    (__builtin_is_constant_evaluated() ? Narrow(value)  \
+     : exponentBits == 5               ? hccl_sched_to_half(value) \
+                                       : hccl_sched_to_bfloat16(value))
+#define HCCL_SCHED_WIDEN(bits)                        \
+    (__builtin_is_constant_evaluated() ? Widen(bits)  \
+     : exponentBits == 5               ? hccl_sched_from_half(bits) \
+                                       : hccl_sched_from_bfloat16(bits))
 
 namespace hccl_sched {
 
@@ -14,9 +32,9 @@ class Float16 {
   public:
     Float16() = default;
     template <class T, std::enable_if_t<std::is_arithmetic<T>::value || std::is_enum<T>::value, int> = 0>
-    constexpr Float16(T value) : bits_(Narrow(static_cast<double>(value))) {}
+    HCCL_SCHED_FLAT constexpr Float16(T value) : bits_(HCCL_SCHED_NARROW(static_cast<double>(value))) {}
     template <int other>
-    constexpr explicit Float16(Float16<other> value) : bits_(Narrow(float(value))) {}
+    constexpr explicit Float16(Float16<other> value) : Float16(float(value)) {}
 
     // Templates, so that the type stays trivially copyable.
     template <class = void>
@@ -25,10 +43,10 @@ class Float16 {
     void operator=(const Float16& value) volatile {
         bits_ = value.bits_;
     }
-    operator float() const volatile { return Widen(bits_); }
+    operator float() const volatile { return HCCL_SCHED_WIDEN(bits_); }
 
-    constexpr operator float() const { return Widen(bits_); }
-    constexpr float ToFloat() const { return Widen(bits_); }
+    HCCL_SCHED_FLAT constexpr operator float() const { return HCCL_SCHED_WIDEN(bits_); }
+    HCCL_SCHED_FLAT constexpr float ToFloat() const { return HCCL_SCHED_WIDEN(bits_); }
 
     constexpr Float16 operator-() const { return -ToFloat(); }
     constexpr Float16& operator+=(float other) { return *this = double(ToFloat()) + other; }
@@ -36,7 +54,7 @@ class Float16 {
     constexpr Float16& operator*=(float other) { return *this = double(ToFloat()) * other; }
     constexpr Float16& operator/=(float other) { return *this = double(ToFloat()) / other; }
 
-  private:
+    // Internal.
     static constexpr int kFraction = 15 - exponentBits;
     static constexpr int kBias = (1 << (exponentBits - 1)) - 1;
     static constexpr uint32_t kInfinity = ((1u << exponentBits) - 1) << kFraction;
@@ -61,8 +79,13 @@ class Float16 {
         return __builtin_bit_cast(float, sign | shifted) * __builtin_bit_cast(float, uint32_t(254 - kBias) << 23);
     }
 
+  private:
     uint16_t bits_;
 };
+
+#undef HCCL_SCHED_WIDEN
+#undef HCCL_SCHED_NARROW
+#undef HCCL_SCHED_FLAT
 
 // Templates, so that an operand of another type takes the built-in operator.
 template <int e>
@@ -82,6 +105,24 @@ constexpr Float16<e> operator/(Float16<e> a, Float16<e> b) {
     return double(a.ToFloat()) / b.ToFloat();
 }
 
+// A byte that holds a float of 8 bits, or two numbers of 4. As a number it is the one in its lowest bits.
+template <abi::Type type>
+struct Small {
+    Small() = default;
+    template <class T, std::enable_if_t<std::is_convertible<T, double>::value, int> = 0>
+    Small(T given) {
+        const double value = given;
+        bits = hccl_sched_call(abi::kConvert, abi::Word(&value), abi::kDouble, type);
+    }
+    operator float() const {
+        const uint8_t own = bits;
+        return __builtin_bit_cast(float, uint32_t(hccl_sched_call(abi::kConvert, abi::Word(&own), type, abi::kFloat)));
+    }
+    float ToFloat() const { return *this; }
+
+    uint8_t bits;
+};
+
 namespace abi {
 
 template <class T>
@@ -100,6 +141,12 @@ constexpr Type TypeOf() {
 
 template <class T>
 inline constexpr Type kTypeOf = TypeOf<std::remove_cv_t<T>>();
+template <Type type>
+inline constexpr Type kTypeOf<Small<type>> = type;
+
+// Tensors count elements of four bits singly.
+template <class T>
+inline constexpr Word kBitsOf = kTypeOf<T> == kInt4 || kTypeOf<T> == kE2M1 || kTypeOf<T> == kE1M2 ? 4 : 8 * sizeof(T);
 
 // Keeps a parameter out of template deduction, so that `Muls(y, x, 2, n)` takes its type from the tensors.
 template <class T>
@@ -110,6 +157,23 @@ using Scalar = typename std::enable_if<true, T>::type;
 
 using half = hccl_sched::Float16<5>;
 using bfloat16_t = hccl_sched::Float16<8>;
+using float32_t = float;
+using hifloat8_t = hccl_sched::Small<hccl_sched::abi::kHifloat8>;
+using fp8_e4m3fn_t = hccl_sched::Small<hccl_sched::abi::kE4M3>;
+using fp8_e5m2_t = hccl_sched::Small<hccl_sched::abi::kE5M2>;
+using fp8_e8m0_t = hccl_sched::Small<hccl_sched::abi::kE8M0>;
+using fp4x2_e2m1_t = hccl_sched::Small<hccl_sched::abi::kE2M1>;
+using fp4x2_e1m2_t = hccl_sched::Small<hccl_sched::abi::kE1M2>;
+using int4x2_t = hccl_sched::Small<hccl_sched::abi::kInt4>;
+using float8_e4m3_t = fp8_e4m3fn_t;
+using float8_e5m2_t = fp8_e5m2_t;
+using float8_e8m0_t = fp8_e8m0_t;
+using float4_e2m1x2_t = fp4x2_e2m1_t;
+using float4_e1m2x2_t = fp4x2_e1m2_t;
+
+namespace AscendC {
+using int4b_t = ::int4x2_t;
+}
 
 // The codes that builds give ORIG_DTYPE_* macros.
 #define DT_FLOAT 0

@@ -1,110 +1,9 @@
-// TPipe, which hands out local memory, and the queues and buffers that hold it.
+// TPipe and the others that hand out local memory.
 #pragma once
 
-#include "hccl_sched/ascendc/sync.h"
+#include "hccl_sched/ascendc/queue.h"
 
 namespace AscendC {
-
-template <TPosition source, TPosition destination, int32_t depth, auto mask = 0>
-class TQueBind {
-    using Word = model_::Word;
-
-  public:
-    template <class T>
-    LocalTensor<T> AllocTensor() {
-        return Take<T>(model_::kAllocTensor);
-    }
-
-    template <class T>
-    void AllocTensor(LocalTensor<T>& tensor) {
-        tensor = Take<T>(model_::kAllocTensor);
-    }
-
-    template <class T>
-    bool EnQue(const LocalTensor<T>& tensor) {
-        return hccl_sched_call(model_::kPipe, model_::kEnQue, Word(&tensor.local_), queue_);
-    }
-
-    template <TPosition, TPosition, class T>
-    bool EnQue(const LocalTensor<T>& tensor) {
-        return EnQue(tensor);
-    }
-
-    template <class T>
-    LocalTensor<T> DeQue() {
-        return Take<T>(model_::kDeQue);
-    }
-
-    template <TPosition, TPosition, class T>
-    LocalTensor<T> DeQue() {
-        return Take<T>(model_::kDeQue);
-    }
-
-    template <class T>
-    void DeQue(LocalTensor<T>& tensor) {
-        tensor = Take<T>(model_::kDeQue);
-    }
-
-    template <class T>
-    void FreeTensor(const LocalTensor<T>& tensor) {
-        hccl_sched_call(model_::kPipe, model_::kFreeTensor, Word(&tensor.local_), queue_);
-    }
-
-    int32_t GetTensorCountInQue() { return hccl_sched_call(model_::kPipe, model_::kQueued, 0, queue_); }
-    bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
-    bool VacantInQue() { return hccl_sched_call(model_::kPipe, model_::kHasRoom, 0, queue_); }
-    bool HasIdleBuffer() { return hccl_sched_call(model_::kPipe, model_::kFreeBuffers, 0, queue_) > 0; }
-    void FreeAllEvent() {}
-
-    // Internal: where the buffers lie, and the model's number for the queue.
-    static constexpr TPosition kPosition = source == TPosition::GM ? destination : source;
-    Word queue_ = 0;
-
-  private:
-    template <class T>
-    LocalTensor<T> Take(model_::PipeCall call) {
-        LocalTensor<T> tensor;
-        hccl_sched_call(model_::kPipe, call, Word(&tensor.local_), queue_);
-        return tensor;
-    }
-};
-
-template <TPosition position, int32_t depth, auto mask = 0>
-class TQue : public TQueBind<position, position, depth, mask> {};
-
-template <TPosition position = TPosition::LCM>
-class TBuf {
-  public:
-    template <class T>
-    LocalTensor<T> Get() {
-        LocalTensor<T> tensor;
-        tensor.local_ = local_;
-        return tensor;
-    }
-
-    template <class T>
-    LocalTensor<T> Get(uint32_t elements) {
-        return GetWithOffset<T>(elements, 0);
-    }
-
-    template <class T>
-    LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t byteOffset) {
-        LocalTensor<T> tensor = Get<T>();
-        tensor.local_.at += byteOffset;
-        tensor.SetSize(elements);
-        return tensor;
-    }
-
-    template <class T>
-    LocalTensor<T> AllocTensor() {
-        return Get<T>();
-    }
-    template <class T>
-    void FreeTensor(const LocalTensor<T>&) {}
-
-    // Internal.
-    model_::Local local_ = {};
-};
 
 // A part of local memory that hands out buffers of its own, and can be reset or shared with another pool.
 template <TPosition position, uint32_t bufIDSize = 4>
@@ -114,20 +13,20 @@ class TBufPool {
   public:
     template <TPosition source, TPosition destination, int32_t depth, auto mask>
     bool InitBuffer(TQueBind<source, destination, depth, mask>& que, uint8_t num, uint32_t bytes) {
-        const model_::Local all = Take(que.kPosition, num * ((bytes + 31ull) / 32 * 32));
-        que.queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(&all), 0, num, bytes, depth);
+        const TBuffAddr all = Take(que.kPosition, num * ((bytes + 31ull) / 32 * 32), num);
+        que.Own(&all, num);
         return true;
     }
 
     template <TPosition own>
     bool InitBuffer(TBuf<own>& buf, uint32_t bytes) {
-        buf.local_ = Take(own, bytes);
+        buf.address_ = Take(own, bytes, 1);
         return true;
     }
 
     template <class Pool>
     bool InitBufPool(Pool& pool, uint32_t bytes) {
-        return pool.Own(Take(position, bytes));
+        return pool.Own(Take(position, bytes, 0));
     }
 
     template <class Pool, class Other>
@@ -135,30 +34,34 @@ class TBufPool {
         return pool.Own(shareBuf.Part(position, 0, bytes));
     }
 
-    void Reset() { used_ = 0; }
+    void Reset() {
+        hccl_sched_call(model_::kPipe, model_::kResetPool, Word(&address_));
+        Own(address_);
+    }
 
     // Internal.
     static constexpr TPosition kPosition = position;
-    bool Own(const model_::Local& local) {
-        local_ = local;
-        used_ = 0;
+    bool Own(const TBuffAddr& address) {
+        address_ = address;
+        used_ = buffers_ = 0;
         return true;
     }
-    model_::Local Part(TPosition at, Word offset, Word bytes) const {
-        model_::Local part = local_;
-        hccl_sched_call(model_::kPipe, model_::kSplit, Word(&part), Word(at), offset, bytes);
+    TBuffAddr Part(TPosition at, Word offset, Word bytes) const {
+        TBuffAddr part = address_;
+        hccl_sched_call(model_::kPipe, model_::kSplit, Word(&part), Word(at), offset, bytes, buffers_, bufIDSize);
         return part;
     }
 
   private:
-    model_::Local Take(TPosition at, Word bytes) {
-        const model_::Local part = Part(at, used_, bytes);
-        used_ += part.bytes;
+    TBuffAddr Take(TPosition at, Word bytes, uint32_t buffers) {
+        buffers_ += buffers;
+        const TBuffAddr part = Part(at, used_, bytes);
+        used_ += part.dataLen;
         return part;
     }
 
-    model_::Local local_ = {};
-    uint32_t used_ = 0;
+    TBuffAddr address_;
+    uint32_t used_ = 0, buffers_ = 0;
 };
 
 class TPipe {
@@ -168,33 +71,42 @@ class TPipe {
     TPipe() { Init(); }
     TPipe(const TPipe&) = delete;
     TPipe& operator=(const TPipe&) = delete;
-    ~TPipe() { hccl_sched_call(model_::kPipe, model_::kSetCurrentPipe, 0, Word(this)); }
+    ~TPipe() { hccl_sched_call(model_::kPipe, model_::kDestruct, 0, Word(this)); }
 
-    void Init() {
-        Reset();
-        hccl_sched_call(model_::kPipe, model_::kSetCurrentPipe, Word(this));
-    }
-    void Reset() { hccl_sched_call(model_::kPipe, model_::kReset); }
-    void Destroy() { Reset(); }
+    void Init() { hccl_sched_call(model_::kPipe, model_::kInitPipe, 0, Word(this)); }
+    void Reset() { hccl_sched_call(model_::kPipe, model_::kReset, 0, Word(this)); }
+    void Destroy() { hccl_sched_call(model_::kPipe, model_::kDestroy, 0, Word(this)); }
+    void DestroyWithoutPipeAll() { hccl_sched_call(model_::kPipe, model_::kDestroyWithoutPipeAll, 0, Word(this)); }
 
     template <TPosition source, TPosition destination, int32_t depth, auto mask>
     bool InitBuffer(TQueBind<source, destination, depth, mask>& que, uint8_t num, uint32_t bytes) {
-        que.queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, 0, Word(que.kPosition), num, bytes, depth);
+        const TBuffAddr all = Carve(que.kPosition, num * ((bytes + 31ull) / 32 * 32), num);
+        que.Own(&all, num);
+        return true;
+    }
+
+    // Each tuple is the address and the bytes of one buffer.
+    template <class Queue, template <class...> class Tuple, class... Address, class... Bytes>
+    bool InitBuffer(Queue& que, const Tuple<Address, Bytes>&... places) {
+        const auto at = [](const auto& place) {
+            const auto& [address, bytes] = place;
+            return LocalTensor<uint8_t>(Queue::kPosition, address, bytes).address_;
+        };
+        const TBuffAddr buffers[] = {at(places)...};
+        Carve(que.kPosition, 0, sizeof...(places));
+        que.Own(buffers, sizeof...(places), true);
         return true;
     }
 
     template <TPosition position>
     bool InitBuffer(TBuf<position>& buf, uint32_t bytes) {
-        model_::Local local;
-        hccl_sched_call(model_::kPipe, model_::kCarve, Word(&local), Word(position), bytes);
-        buf.local_ = local;
+        buf.address_ = Carve(position, bytes, 1);
         return true;
     }
 
     template <class Pool>
     bool InitBufPool(Pool& pool, uint32_t bytes) {
-        TBuf<Pool::kPosition> all;
-        return InitBuffer(all, bytes) && pool.Own(all.local_);
+        return pool.Own(Carve(Pool::kPosition, bytes, 0));
     }
 
     template <class Pool, class Other>
@@ -202,7 +114,7 @@ class TPipe {
         return pool.Own(shareBuf.Part(Pool::kPosition, 0, bytes));
     }
 
-    TEventID FetchEventID(HardEvent event) { return hccl_sched_call(model_::kEvent, model_::kFetchEvent, Word(event)); }
+    HCCL_SCHED_THIN TEventID FetchEventID(HardEvent event) { return hccl_sched_call(model_::kEvent, model_::kFetchEvent, Word(event)); }
 
     template <HardEvent event>
     TEventID FetchEventID() {
@@ -218,13 +130,29 @@ class TPipe {
     void ReleaseEventID(TEventID id) {
         hccl_sched_call(model_::kEvent, model_::kReleaseEvent, Word(event), id);
     }
+
+  private:
+    static TBuffAddr Carve(TPosition position, Word bytes, uint32_t buffers) {
+        TBuffAddr address;
+        hccl_sched_call(model_::kPipe, model_::kCarve, Word(&address), Word(position), bytes, buffers);
+        return address;
+    }
 };
+
+// All of the Unified Buffer that the TPipe has not handed out.
+template <class T, TPosition position>
+bool PopStackBuffer(LocalTensor<T>& popLocal) {
+    LocalTensor<T> rest;
+    hccl_sched_call(model_::kPipe, model_::kStack, model_::Word(&rest), model_::Word(position));
+    popLocal = rest;
+    return true;
+}
 
 // Hands out local memory from address 0, for kernels without a TPipe.
 template <Hardware hardware = Hardware::UB>
 class LocalMemAllocator {
-    static_assert(hardware == Hardware::UB || hardware == Hardware::L1, "hccl-sched models only UB and L1");
-    static constexpr TPosition kPosition = hardware == Hardware::UB ? TPosition::VECCALC : TPosition::A1;
+    static constexpr TPosition kPositions[8] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2, TPosition::B2, TPosition::CO1, TPosition::C2, TPosition::C2PIPE2GM};
+    static constexpr TPosition kPosition = kPositions[int(hardware)];
 
   public:
     explicit LocalMemAllocator(uint32_t address = 0) : next_(address) {}
@@ -233,7 +161,7 @@ class LocalMemAllocator {
     template <TPosition position, class T>
     LocalTensor<T> Alloc(uint32_t elements) {
         LocalTensor<T> tensor(position, next_, elements);
-        next_ = tensor.local_.end;
+        next_ += (tensor.GetLength() + 31) / 32 * 32;
         return tensor;
     }
 
@@ -256,11 +184,17 @@ class LocalMemAllocator {
     uint32_t next_;
 };
 
-inline uint32_t GetUBSizeInBytes() { return hccl_sched_call(model_::kIdentity, model_::kLocalBytes); }
+constexpr uint32_t TOTAL_UB_SIZE = (__NPU_ARCH__ == 2201 ? 192 : 248) * 1024;
+constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = (__NPU_ARCH__ == 2201 ? 184 : 248) * 1024;
+constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
+
+// A2 and A3 answer 0.
+constexpr uint32_t GetUBSizeInBytes() { return __NPU_ARCH__ == 2201 ? 0 : TOTAL_UB_SIZE; }
+inline uint32_t GetRuntimeUBSize() { return GetUBSizeInBytes(); }
 
 }  // namespace AscendC
 
-inline AscendC::TPipe* GetTPipePtr() {
+HCCL_SCHED_THIN inline AscendC::TPipe* GetTPipePtr() {
     return (AscendC::TPipe*)hccl_sched_call(hccl_sched::abi::kPipe, hccl_sched::abi::kCurrentPipe);
 }
 

@@ -1,57 +1,114 @@
-// Vector calls that combine or rearrange elements.
+// Calls that combine many elements into one.
 #pragma once
 
 #include "hccl_sched/ascendc/operands.h"
 
 namespace AscendC {
 
+enum class ReduceType { SUM, MAX, MIN };
 enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
-// One result for all elements. With `calIndex`, the bits of the next element are its position.
-#define HCCL_SCHED_REDUCE(Name)                                                                                \
-    template <class T, bool isSetMask = true>                                                                  \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, int32_t count,      \
-              bool calIndex = false) {                                                                         \
-        model_::Run(#Name, model_::First(count), model_::Of(dst), model_::Of(src), {}, {}, calIndex);          \
-    }                                                                                                          \
-    template <class T>                                                                                         \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>&, model_::Mask mask,  \
-              int32_t repeatTimes, int32_t srcRepStride, bool calIndex = false) {                              \
-        model_::Run(#Name, mask.Times(repeatTimes), model_::Of(dst), model_::Of(src, 1, srcRepStride), {}, {}, \
-                    calIndex);                                                                                 \
+// Of the axes of a matrix, `A` stays and `R` is reduced.
+namespace Pattern {
+namespace Reduce {
+struct AR {};
+struct RA {};
+}  // namespace Reduce
+}  // namespace Pattern
+
+// One result for all elements; with `calIndex`, the bits of the next element are its position. Or with a pattern, one
+// for each row or column.
+#define HCCL_SCHED_REDUCE(Name, type) \
+    template <class T, bool isSetMask = true> \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, int32_t count, bool calIndex = false) { \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, T, isSetMask ? model_::kCount : model_::kStoredCount>, count, 0, &dst, &src, &sharedTmpBuffer, 0, 0, 0, calIndex); \
+    } \
+    template <class T, class M> \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, M mask, int32_t repeatTime, int32_t srcRepStride, bool calIndex = false) { \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kMasked<M>>, uint64_t(mask), repeatTime, &dst, &src, &sharedTmpBuffer, 0, HCCL_SCHED_STRIDES(1, srcRepStride), 0, calIndex); \
+    } \
+    template <class T, class pattern, bool isReuseSource = false> \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const uint32_t* srcShape, bool srcInnerPad) { \
+        HCCL_SCHED_BY_PATTERN(Name, type, &sharedTmpBuffer); \
+    } \
+    template <class T, class pattern, bool isReuseSource = false> \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* srcShape, bool srcInnerPad) { \
+        HCCL_SCHED_BY_PATTERN(Name, type, nullptr); \
+    }
+#define HCCL_SCHED_BY_PATTERN(Name, type, scratch) \
+    hccl_sched_table(model_::kHead<call_::k##Name##Pattern, T>, srcShape[1], srcShape[0], &dst, &src, scratch, 0, 0, 0, uint64_t(ReduceType::type), std::is_same<pattern, Pattern::Reduce::AR>::value, srcInnerPad | isReuseSource << 1)
+
+HCCL_SCHED_REDUCE(ReduceSum, SUM)
+HCCL_SCHED_REDUCE(ReduceMax, MAX)
+HCCL_SCHED_REDUCE(ReduceMin, MIN)
+
+// One result for each repeat, block or pair.
+#define HCCL_SCHED_IN_PARTS(Name, U, type, order) \
+    hccl_sched_table(model_::kHead<call_::k##Name, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst, &src, nullptr, HCCL_SCHED_STRIDES(1, dstRepStride), HCCL_SCHED_STRIDES(srcBlkStride, srcRepStride), 0, uint64_t(type), uint64_t(order))
+#define HCCL_SCHED_CURRENT(Name) \
+    template <ReduceType type, class T, class U, bool isSetMask = true, class M> \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) { \
+        HCCL_SCHED_IN_PARTS(Name, U, type, order); \
+    }
+#define HCCL_SCHED_WHOLE(Name, type) \
+    template <class T, bool isSetMask = true, class U, class M> \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) { \
+        HCCL_SCHED_IN_PARTS(Name, U, ReduceType::type, order); \
+    }
+#define HCCL_SCHED_BLOCK(Name, type) \
+    template <class T, bool isSetMask = true, class M> \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime, M mask, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) { \
+        HCCL_SCHED_IN_PARTS(Name, T, ReduceType::type, 0); \
     }
 
-// One result for each repeat.
-#define HCCL_SCHED_WHOLE_REDUCE(Name)                                                                       \
-    template <class T, bool isSetMask = true>                                                               \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Mask mask, int32_t repeatTimes, \
-              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                             \
-              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                                         \
-        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), model_::Of(dst, 1, dstRepStride),            \
-                    model_::Of(src, srcBlkStride, srcRepStride), {}, {}, int64_t(order));                   \
+HCCL_SCHED_CURRENT(ReduceRepeat)
+HCCL_SCHED_CURRENT(ReduceDataBlock)
+HCCL_SCHED_CURRENT(ReducePairElem)
+HCCL_SCHED_WHOLE(WholeReduceSum, SUM)
+HCCL_SCHED_WHOLE(WholeReduceMax, MAX)
+HCCL_SCHED_WHOLE(WholeReduceMin, MIN)
+HCCL_SCHED_BLOCK(BlockReduceSum, SUM)
+HCCL_SCHED_BLOCK(BlockReduceMax, MAX)
+HCCL_SCHED_BLOCK(BlockReduceMin, MIN)
+HCCL_SCHED_BLOCK(PairReduceSum, SUM)
+
+template <class T, bool isSetMask = true, class U, class M>
+HCCL_SCHED_THIN void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<U>& src, int32_t repeatTime, M mask, int32_t, int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) {
+    HCCL_SCHED_IN_PARTS(RepeatReduceSum, U, ReduceType::SUM, 0);
+}
+
+// The results that the last reduction left in registers.
+#define HCCL_SCHED_RESULT(Name, index) \
+    const uint64_t bits = hccl_sched_table(model_::kHead<call_::k##Name, T>, 0, 0, index); \
+    __builtin_memcpy(&value, &bits, sizeof value)
+#define HCCL_SCHED_RESULTS(SumName, ExtremeName) \
+    template <class T> \
+    T SumName() { \
+        T value; \
+        HCCL_SCHED_RESULT(SumName, nullptr); \
+        return value; \
+    } \
+    template <class T> \
+    void ExtremeName(T& value, T& index) { \
+        T found; \
+        HCCL_SCHED_RESULT(ExtremeName, &found); \
+        index = found; \
+    } \
+    template <class T> \
+    void ExtremeName(T& value) { \
+        HCCL_SCHED_RESULT(ExtremeName, nullptr); \
     }
 
-// One result for each 32-byte block.
-#define HCCL_SCHED_BLOCK_REDUCE(Name)                                                                       \
-    template <class T, bool isSetMask = true>                                                               \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTimes, model_::Mask mask, \
-              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {                           \
-        model_::Run(#Name, mask.Times(repeatTimes, isSetMask), model_::Of(dst, 1, dstRepStride),            \
-                    model_::Of(src, srcBlkStride, srcRepStride));                                           \
-    }
+HCCL_SCHED_RESULTS(GetReduceRepeatSumSpr, GetReduceRepeatMaxMinSpr)
+HCCL_SCHED_RESULTS(GetAccVal, GetReduceMaxMinCount)
 
-HCCL_SCHED_REDUCE(ReduceMax)
-HCCL_SCHED_REDUCE(ReduceMin)
-HCCL_SCHED_REDUCE(ReduceSum)
-HCCL_SCHED_WHOLE_REDUCE(WholeReduceMax)
-HCCL_SCHED_WHOLE_REDUCE(WholeReduceMin)
-HCCL_SCHED_WHOLE_REDUCE(WholeReduceSum)
-HCCL_SCHED_BLOCK_REDUCE(BlockReduceMax)
-HCCL_SCHED_BLOCK_REDUCE(BlockReduceMin)
-HCCL_SCHED_BLOCK_REDUCE(BlockReduceSum)
-
-#undef HCCL_SCHED_BLOCK_REDUCE
-#undef HCCL_SCHED_WHOLE_REDUCE
+#undef HCCL_SCHED_RESULTS
+#undef HCCL_SCHED_RESULT
+#undef HCCL_SCHED_BLOCK
+#undef HCCL_SCHED_WHOLE
+#undef HCCL_SCHED_CURRENT
+#undef HCCL_SCHED_IN_PARTS
+#undef HCCL_SCHED_BY_PATTERN
 #undef HCCL_SCHED_REDUCE
 
 // `outter` rows of `inner` elements, of which the first `n` are added.
@@ -60,93 +117,35 @@ struct SumParams {
 };
 
 template <class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SumParams& params) {
-    model_::Run("Sum", model_::First(params.n), model_::Of(dst), model_::Of(src), {}, {}, params.outter, params.inner);
+HCCL_SCHED_THIN void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SumParams& params) {
+    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, nullptr, 0, 0, 0, params.inner);
 }
 
 template <class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>&, const SumParams& params) {
-    Sum<T>(dst, src, params);
+HCCL_SCHED_THIN void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const SumParams& params) {
+    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, &sharedTmpBuffer, 0, 0, 0, params.inner);
 }
 
-struct GatherMaskParams {
-    GatherMaskParams() = default;
-    constexpr GatherMaskParams(uint8_t src0Block, uint16_t repeats, uint16_t src0Repeat, uint8_t src1Repeat)
-        : src0BlockStride(src0Block),
-          repeatTimes(repeats),
-          src0RepeatStride(src0Repeat),
-          src1RepeatStride(src1Repeat) {}
+enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
 
-    uint8_t src0BlockStride = 1;
-    uint16_t repeatTimes = 0, src0RepeatStride = 8;
-    uint8_t src1RepeatStride = 8;
+struct CumSumConfig {
+    bool isLastAxis = true, isReuseSource = false, outputLastRow = false;
+    CumSumAlgorithm algorithm = CumSumAlgorithm::CUMSUM_ALGORITHM_LINEBYLINE;
+};
+inline constexpr CumSumConfig defaultCumSumConfig = {true, false, true};
+
+struct CumSumInfo {
+    uint32_t outter = 0, inner = 0;
 };
 
-// Packs the elements whose bit is set in the pattern. With `reduceMode`, a repeat has `mask` elements.
-template <class T, class U>
-void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<U>& src1Pattern,
-                bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
-    rsvdCnt = model_::Run("GatherMask", model_::First(reduceMode ? mask : 256 / sizeof(T)), model_::Of(dst),
-                          model_::Of(src0, params.src0BlockStride, params.src0RepeatStride),
-                          model_::Of(src1Pattern, 1, params.src1RepeatStride), {}, params.repeatTimes);
+template <class T, const CumSumConfig& config = defaultCumSumConfig>
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const CumSumInfo& info, const LocalTensor<uint8_t>* scratch_ = nullptr) {
+    hccl_sched_table(model_::kHead<call_::kCumSum, T>, info.inner, info.outter, &dst, &src, scratch_, 0, 0, 0, config.isLastAxis, config.outputLastRow ? uint64_t(&lastRow) : 0);
 }
 
-// Patterns 1 and 2 take every second element, 3 to 6 every fourth, and 7 all.
-template <class T>
-void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, uint8_t src1Pattern, bool reduceMode,
-                uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
-    rsvdCnt = model_::Run("GatherMask", model_::First(reduceMode ? mask : 256 / sizeof(T)), model_::Of(dst),
-                          model_::Of(src0, params.src0BlockStride, params.src0RepeatStride), {}, {}, params.repeatTimes,
-                          src1Pattern);
-}
-
-// Offsets count bytes.
-template <class T>
-void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& srcOffset,
-            uint32_t srcBaseAddr, uint32_t count) {
-    model_::Run("Gather", model_::First(count), model_::Of(dst), model_::Of(src), model_::Of(srcOffset), {},
-                srcBaseAddr);
-}
-
-// Of 16 x 16 elements of two bytes.
-template <class T>
-void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
-    static_assert(sizeof(T) == 2, "Transpose takes elements of two bytes");
-    model_::Run("Transpose", model_::First(256), model_::Of(dst), model_::Of(src));
-}
-
-struct BrcbRepeatParams {
-    BrcbRepeatParams() = default;
-    constexpr BrcbRepeatParams(uint16_t dstBlock, uint16_t dstRepeat)
-        : dstBlkStride(dstBlock), dstRepStride(dstRepeat) {}
-
-    uint16_t dstBlkStride = 1, dstRepStride = 8;
-};
-
-// Fills a block with each of eight elements a repeat.
-template <class T>
-void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t repeatTimes, const BrcbRepeatParams& params) {
-    model_::Run("Brcb", model_::Mask(256 / sizeof(T)).Times(repeatTimes),
-                model_::Of(dst, params.dstBlkStride, params.dstRepStride), model_::Of(src));
-}
-
-template <class T, int32_t dim, int32_t axis, bool isReuseSource = false>
-void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape,
-               const uint32_t* srcShape) {
-    static_assert(dim == 1 || dim == 2, "Broadcast takes one or two dimensions");
-    model_::Run("Broadcast", model_::First(int64_t(dim == 2 ? dstShape[0] : 1) * dstShape[dim - 1]), model_::Of(dst),
-                model_::Of(src), {}, {}, dstShape[dim - 1], dim == 2 ? srcShape[0] : 1, srcShape[dim - 1]);
-}
-
-template <class T, int32_t dim, int32_t axis, bool isReuseSource = false>
-void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* dstShape, const uint32_t* srcShape,
-               const LocalTensor<uint8_t>&) {
-    Broadcast<T, dim, axis>(dst, src, dstShape, srcShape);
-}
-
-template <class T, int32_t dim, int32_t axis, bool isReuseSource = false, class... Rest>
-void BroadCast(const LocalTensor<T>& dst, const Rest&... rest) {
-    Broadcast<T, dim, axis>(dst, rest...);
+template <class T, const CumSumConfig& config = defaultCumSumConfig>
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const CumSumInfo& info) {
+    CumSum<T, config>(dst, lastRow, src, info, &sharedTmpBuffer);
 }
 
 }  // namespace AscendC

@@ -1,13 +1,18 @@
 // Helpers for scalars and types.
 #pragma once
 
-#include "hccl_sched/ascendc/kernel.h"
-#include "hccl_sched/ascendc/numbers.h"
+#include "hccl_sched/ascendc/operands.h"
 
 namespace AscendC {
 
 using ::bfloat16_t;
+using ::fp4x2_e1m2_t;
+using ::fp4x2_e2m1_t;
+using ::fp8_e4m3fn_t;
+using ::fp8_e5m2_t;
+using ::fp8_e8m0_t;
 using ::half;
+using ::hifloat8_t;
 
 constexpr uint32_t ONE_BLK_SIZE = 32;
 constexpr uint32_t CACHE_LINE_SIZE = 64;
@@ -16,7 +21,8 @@ constexpr uint32_t DEFAULT_BLK_NUM = 8;
 constexpr uint32_t DEFAULT_BLK_STRIDE = 1;
 constexpr uint32_t DEFAULT_REPEAT_STRIDE = 8;
 constexpr uint32_t MAX_REPEAT_TIMES = 255;
-constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint32_t DEFAULT_C0_SIZE = 32;
+constexpr uint32_t BLOCK_CUBE = 16;
 
 template <class A, class B>
 struct IsSameType : std::is_same<A, B> {};
@@ -41,6 +47,11 @@ using std::is_convertible;
 using std::is_same;
 using std::is_same_v;
 using std::true_type;
+
+template <class A, class B>
+struct IsSame : std::is_same<A, B> {};
+template <class T, class... Types>
+inline constexpr bool is_one_of_v = (std::is_same<T, Types>::value || ...);
 
 template <class T>
 constexpr T min(T a, T b) {
@@ -70,20 +81,52 @@ constexpr uint32_t AlignUp(uint32_t a, uint32_t b) {
     return (a + b - 1) / b * b;
 }
 
-inline float ToFloat(const bfloat16_t& value) { return value; }
+template <class T>
+float ToFloat(const T& value) {
+    return value;
+}
 inline bfloat16_t ToBfloat16(const float& value) { return value; }
+inline bfloat16_t Cast(const float& value) { return value; }
+template <class T, class U = float, std::enable_if_t<std::is_class<T>::value, int> = 0>
+U Cast(const T& value) {
+    return float(value);
+}
+
+template <class T, class U, RoundMode mode>
+U Cast(T value) {
+    const uint64_t bits = hccl_sched_call(model_::kConvert, model_::Word(&value), model_::kTypeOf<T>, model_::kTypeOf<U>, model_::Word(mode));
+    U result;
+    __builtin_memcpy(&result, &bits, sizeof result);
+    return result;
+}
 
 template <int countValue>
-int64_t ScalarGetCountOfValue(uint64_t value) {
+int64_t GetBitCount(uint64_t value) {
     return __builtin_popcountll(countValue ? value : ~value);
 }
 
 template <int countValue>
-int64_t ScalarGetSFFValue(uint64_t value) {
+int64_t GetSFFValue(uint64_t value) {
     return __builtin_ffsll(countValue ? value : ~value) - 1;
 }
 
-inline int64_t ScalarCountLeadingZero(uint64_t value) { return value == 0 ? 64 : __builtin_clzll(value); }
+inline int64_t CountLeadingZero(uint64_t value) { return value == 0 ? 64 : __builtin_clzll(value); }
+inline int64_t CountBitsCntSameAsSignBit(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
+
+// Their former names.
+template <class T, class U, RoundMode mode>
+U ScalarCast(T value) {
+    return Cast<T, U, mode>(value);
+}
+template <int countValue>
+int64_t ScalarGetCountOfValue(uint64_t value) {
+    return GetBitCount<countValue>(value);
+}
+template <int countValue>
+int64_t ScalarGetSFFValue(uint64_t value) {
+    return GetSFFValue<countValue>(value);
+}
+inline int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
 
 }  // namespace AscendC
 
@@ -114,3 +157,19 @@ using namespace hccl_sched::builtin;
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #endif
+
+// The compiler's variables for a core's place. They are no macros, so a kernel's own variable may hide one.
+namespace hccl_sched {
+namespace builtin {
+
+struct BlockIndex {
+    operator int64_t() const { return get_block_idx(); }
+};
+struct BlockCount {
+    operator int64_t() const { return get_block_num(); }
+};
+inline constexpr BlockIndex block_idx;
+inline constexpr BlockCount block_num;
+
+}  // namespace builtin
+}  // namespace hccl_sched

@@ -1,7 +1,7 @@
 // Barriers and flags between cores, events between a core's pipes, and cache maintenance.
 #pragma once
 
-#include "hccl_sched/ascendc/tensor.h"
+#include "hccl_sched/ascendc/operands.h"
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
@@ -29,21 +29,30 @@ enum class HardEvent : uint8_t {
 #undef HCCL_SCHED_EVENT
 
 template <HardEvent event>
-void SetFlag(int32_t eventID) {
+HCCL_SCHED_THIN void SetFlag(int32_t eventID) {
     hccl_sched_call(model_::kEvent, model_::kSetEvent, model_::Word(event), eventID);
 }
 
 template <HardEvent event>
-void WaitFlag(int32_t eventID) {
+HCCL_SCHED_THIN void WaitFlag(int32_t eventID) {
     hccl_sched_call(model_::kEvent, model_::kWaitEvent, model_::Word(event), eventID);
 }
 
-// Pipes run in program order and memory is coherent, which leaves these nothing to do.
 template <pipe_t pipe>
-void PipeBarrier() {}
+HCCL_SCHED_THIN void PipeBarrier() {
+    hccl_sched_call(model_::kEvent, model_::kPipeBarrier, pipe);
+}
+
 enum class MemDsbT { ALL, DDR, UB, SEQ };
 template <MemDsbT what>
-void DataSyncBarrier() {}
+void DataSyncBarrier() {
+    hccl_sched_call(model_::kEvent, model_::kDataSync, model_::Word(what));
+}
+
+template <int count = 1>
+void Nop() {
+    if (count > 0) PipeBarrier<PIPE_ALL>();
+}
 
 template <pipe_t source, pipe_t destination>
 struct TQueSync {
@@ -51,25 +60,33 @@ struct TQueSync {
     void WaitFlag(TEventID id) { AscendC::WaitFlag<HardEvent(16 * source + destination)>(id); }
 };
 
-template <bool isAIVOnly = true>
-void SyncAll() {
-    hccl_sched_call(model_::kSyncAll, isAIVOnly);
+// The pipes whose work comes before a SyncAll of the 950, and those that wait for it.
+struct SyncAllConfig {
+    pipe_t triggerPipe, waitPipe;
+};
+inline constexpr SyncAllConfig DEFAULT_SYNC_ALL_CONFIG = {PIPE_ALL, PIPE_ALL};
+
+template <bool isAIVOnly = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
+HCCL_SCHED_THIN void SyncAll() {
+    hccl_sched_call(model_::kSyncAll, isAIVOnly, config.triggerPipe, config.waitPipe);
 }
 
 template <bool isAIVOnly = true>
-void SyncAll(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>&, int32_t usedCores = 0) {
-    static_assert(isAIVOnly, "hccl-sched does not model the software SyncAll<false>");
+void SyncAll(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>& ubWorkspace, int32_t usedCores = 0) {
+    const int32_t cores = usedCores != 0 ? usedCores : GetBlockNum() * GetSubBlockNum();
+    PipeBarrier<PIPE_ALL>();
+    hccl_sched_table(model_::kHead<call_::kSyncAllItsLocalWorkspace>, cores, 0, &ubWorkspace);
     hccl_sched_call(model_::kSoftSyncAll, model_::Word(gmWorkspace.GetPhyAddr()), usedCores);
 }
 
 template <uint8_t modeId, pipe_t pipe>
 void CrossCoreSetFlag(uint16_t flagId) {
-    hccl_sched_call(model_::kSetFlag, modeId, flagId);
+    hccl_sched_call(model_::kSetFlag, modeId, flagId, pipe);
 }
 
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 void CrossCoreWaitFlag(uint16_t flagId) {
-    hccl_sched_call(model_::kWaitFlag, modeId, flagId);
+    hccl_sched_call(model_::kWaitFlag, modeId, flagId, pipe);
 }
 
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
@@ -82,20 +99,24 @@ void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
     }
 }
 
+// The Unified Buffer has no cache.
+template <class T, CacheLine entireType, DcciDst dcciDst>
+void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
+
 }  // namespace AscendC
 
 // The compiler's own names, which older operators use.
-inline void pipe_barrier(pipe_t) {}
+inline void pipe_barrier(pipe_t pipe) { hccl_sched_call(hccl_sched::abi::kEvent, hccl_sched::abi::kPipeBarrier, pipe); }
 inline void set_flag(pipe_t source, pipe_t destination, uint64_t id) {
     hccl_sched_call(hccl_sched::abi::kEvent, hccl_sched::abi::kSetEvent, 16 * source + destination, id);
 }
 inline void wait_flag(pipe_t source, pipe_t destination, uint64_t id) {
     hccl_sched_call(hccl_sched::abi::kEvent, hccl_sched::abi::kWaitEvent, 16 * source + destination, id);
 }
-inline void ffts_cross_core_sync(pipe_t, uint64_t message) {
-    hccl_sched_call(hccl_sched::abi::kSetFlag, message >> 4 & 3, message >> 8 & 15);
+inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message) {
+    hccl_sched_call(hccl_sched::abi::kSetFlag, message >> 4 & 3, message >> 8 & 15, pipe);
 }
-inline void wait_flag_dev(uint16_t flagId) { hccl_sched_call(hccl_sched::abi::kWaitFlag, 0, flagId); }
+inline void wait_flag_dev(uint16_t flagId) { hccl_sched_call(hccl_sched::abi::kWaitFlag, 0, flagId, PIPE_S); }
 inline void dcci(const volatile void* address, uint64_t entire, uint64_t = 0) {
     hccl_sched_call(hccl_sched::abi::kFlush, hccl_sched::abi::Word(address), entire);
 }

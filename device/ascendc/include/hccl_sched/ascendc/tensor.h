@@ -6,8 +6,8 @@
 
 namespace AscendC {
 
-// host/cxx/src/local/pipe.rs knows these values.
-enum class TPosition : uint32_t {
+// host/cxx/src/local/bank.rs knows these values.
+enum class TPosition : uint8_t {
     GM,
     A1,
     A2,
@@ -22,7 +22,10 @@ enum class TPosition : uint32_t {
     VECCALC,
     LCM = VECCALC,
     SPM,
+    SHM = SPM,
     TSCM,
+    C2PIPE2GM,
+    C2PIPE2LOCAL,
     MAX
 };
 using QuePosition = TPosition;
@@ -45,15 +48,16 @@ class GlobalTensor {
     }
 
     uint64_t GetSize() const { return elements_; }
-    T* GetPhyAddr(uint64_t offset = 0) const { return start_ + offset; }
+    T* GetPhyAddr(uint64_t offset = 0) const { return start_ + offset / kPerPlace; }
 
-    GlobalTensor operator[](uint64_t offset) const {
+    HCCL_SCHED_THIN GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor rest;
-        rest.SetGlobalBuffer(start_ + offset, offset < elements_ ? elements_ - offset : 0);
+        rest.start_ = start_ + offset / kPerPlace;
+        rest.elements_ = offset < elements_ ? elements_ - offset : 0;
         return rest;
     }
 
-    T& operator()(uint64_t offset) const { return start_[offset]; }
+    T& operator()(uint64_t offset) const { return *(T*)hccl_sched_call(model_::kLend, 0, Word(start_ + offset)); }
 
     T GetValue(uint64_t offset) const { return Get(offset, true); }
     // For DumpTensor, which may show what was never written.
@@ -66,27 +70,46 @@ class GlobalTensor {
     template <class U>
     GlobalTensor<U> ReinterpretCast() const {
         GlobalTensor<U> other;
-        other.SetGlobalBuffer(reinterpret_cast<U*>(start_), elements_ * sizeof(T) / sizeof(U));
+        other.SetGlobalBuffer(reinterpret_cast<U*>(start_), elements_ * model_::kBitsOf<T> / model_::kBitsOf<U>);
         return other;
     }
 
     template <CacheRwMode = CacheRwMode::RW>
     void SetL2CacheHint(CacheMode) {}
 
+    // Internal.
+    T* start_ = nullptr;
+
   private:
+    static constexpr uint64_t kPerPlace = 8 * sizeof(T) / model_::kBitsOf<T>;
+
     T Get(uint64_t offset, bool used) const {
         std::remove_cv_t<T> value;
         hccl_sched_call(model_::kGetValue, 0, Word(start_ + offset), sizeof(T), Word(&value), used);
         return value;
     }
 
-    T* start_ = nullptr;
     uint64_t elements_ = 0;
 };
+
+using TBufHandle = uint8_t*;
+
+// host/cxx/src/abi.rs has the same struct. The address is wider than on the device, so that it can hold a pointer too.
+struct TBuffAddr {
+    uint32_t dataLen = 0;
+    uint64_t bufferAddr = 0;
+    TBufHandle bufferHandle = nullptr;
+    uint8_t logicPos = 0;
+};
+
+// What an operator between two tensors stands for, until it is assigned to a third.
+template <class T, int operation>
+struct SymbolOverride;
 
 template <class T>
 class LocalTensor {
     using Word = model_::Word;
+    static constexpr Word kBits = model_::kBitsOf<T>;
 
   public:
     using PrimType = T;
@@ -95,57 +118,86 @@ class LocalTensor {
 
     // At a byte address of the kernel's own choosing.
     LocalTensor(TPosition position, uint32_t address, uint32_t elements) {
-        hccl_sched_call(model_::kPipe, model_::kPlace, Word(&local_), Word(position), address, elements * sizeof(T));
+        hccl_sched_call(model_::kPipe, model_::kPlace, Word(&address_), Word(position), address, elements * kBits / 8);
     }
 
-    uint32_t GetSize() const { return local_.bytes / sizeof(T); }
-    uint32_t GetLength() const { return local_.bytes; }
-    void SetSize(uint32_t elements) { local_.bytes = elements * sizeof(T); }
-    void SetBufferLen(uint32_t bytes) { local_.bytes = bytes; }
-    int32_t GetPosition() const { return int32_t(local_.position); }
-
-    uint64_t GetPhyAddr(uint32_t offset = 0) const {
-        return hccl_sched_call(model_::kPipe, model_::kAddress, Word(&local_)) + offset * sizeof(T);
+    // The device does not look at the position, so kernels leave it out.
+    void SetAddr(const TBuffAddr& address) {
+        address_ = address;
+        if (address.logicPos == 0) address_.logicPos = uint8_t(TPosition::VECCALC);
     }
 
-    LocalTensor operator[](uint32_t offset) const {
-        LocalTensor rest = *this;
-        const uint64_t skipped = offset * sizeof(T);
-        rest.local_.at += skipped;
-        rest.local_.bytes = skipped < local_.bytes ? local_.bytes - skipped : 0;
-        return rest;
+    template <class U>
+    void SetAddrWithOffset(const LocalTensor<U>& source, uint32_t offset) {
+        address_ = source[offset].address_;
     }
 
-    T& operator()(uint32_t offset) const {
-        return *(T*)hccl_sched_call(model_::kPipe, model_::kAddress, Word(&local_), offset * sizeof(T), sizeof(T));
+    uint32_t GetSize() const { return Word(address_.dataLen) * 8 / kBits; }
+    uint32_t GetLength() const { return address_.dataLen; }
+    void SetSize(uint32_t elements) { address_.dataLen = elements * kBits / 8; }
+    void SetBufferLen(uint32_t bytes) { address_.dataLen = bytes; }
+    int32_t GetPosition() const { return address_.logicPos; }
+    TBufHandle GetBufferHandle() const { return address_.bufferHandle; }
+
+    HCCL_SCHED_THIN uint64_t GetPhyAddr(uint32_t offset = 0) const {
+        return hccl_sched_call(model_::kPipe, model_::kAddress, Word(&address_), offset * kBits / 8);
     }
 
-    T GetValue(uint32_t offset) const { return Get(offset, true); }
+    // As on the device, the distance wraps at 32 bits.
+    HCCL_SCHED_THIN LocalTensor operator[](uint32_t offset) const {
+        const uint32_t skipped = offset * kBits / 8, rest = skipped < address_.dataLen ? address_.dataLen - skipped : 0;
+        return LocalTensor(rest, address_.bufferAddr + int32_t(skipped), address_.bufferHandle, address_.logicPos);
+    }
+
+    HCCL_SCHED_THIN T& operator()(uint32_t offset) const {
+        return *(T*)hccl_sched_call(model_::kLend, Word(&address_), offset * kBits / 8, sizeof(T));
+    }
+
+    HCCL_SCHED_THIN T GetValue(uint32_t offset) const {
+        T value;
+        hccl_sched_call(model_::kGetValue, Word(&address_), offset * kBits / 8, sizeof(T), Word(&value), true);
+        if constexpr (kBits == 4) value.bits = value.bits >> offset % 2 * 4 & 15;
+        return value;
+    }
+
     // For DumpTensor, which may show what was never written.
-    T Peek(uint32_t offset) const { return Get(offset, false); }
-
-    template <class U>
-    void SetValue(uint32_t offset, U given) const {
-        const T value = static_cast<T>(given);
-        hccl_sched_call(model_::kSetValue, Word(&local_), offset * sizeof(T), sizeof(T), Word(&value));
+    T Peek(uint32_t offset) const {
+        T value;
+        hccl_sched_call(model_::kGetValue, Word(&address_), offset * kBits / 8, sizeof(T), Word(&value), false);
+        if constexpr (kBits == 4) value.bits = value.bits >> offset % 2 * 4 & 15;
+        return value;
     }
 
     template <class U>
-    LocalTensor<U> ReinterpretCast() const {
-        LocalTensor<U> other;
-        other.local_ = local_;
-        return other;
+    HCCL_SCHED_THIN void SetValue(uint32_t offset, U given) const {
+        T value = static_cast<T>(given);
+        if constexpr (kBits == 4) {
+            value.bits = (value.bits & 15) << offset % 2 * 4 | Peek(offset ^ 1).bits << (offset ^ 1) % 2 * 4;
+        }
+        hccl_sched_call(model_::kSetValue, Word(&address_), offset * kBits / 8, sizeof(T), Word(&value));
+    }
+
+    template <class U>
+    HCCL_SCHED_THIN LocalTensor<U> ReinterpretCast() const {
+        return LocalTensor<U>(address_.dataLen, address_.bufferAddr, address_.bufferHandle, address_.logicPos);
+    }
+
+    template <class U, int operation>
+    void operator=(const SymbolOverride<U, operation>& result) {
+        result.Into(*this);
     }
 
     // Internal.
-    model_::Local local_ = {};
+    HCCL_SCHED_THIN LocalTensor(uint32_t bytes, uint64_t address, TBufHandle handle, uint8_t position)
+        : address_{bytes, address, handle, position} {}
 
-  private:
-    T Get(uint32_t offset, bool used) const {
-        T value;
-        hccl_sched_call(model_::kGetValue, Word(&local_), offset * sizeof(T), sizeof(T), Word(&value), used);
-        return value;
-    }
+    TBuffAddr address_;
 };
 
 }  // namespace AscendC
+
+// A pointer to an offset in the Unified Buffer.
+inline void* get_imm(uint64_t offset) {
+    const AscendC::LocalTensor<uint8_t> all(0, offset, nullptr, uint8_t(AscendC::TPosition::VECCALC));
+    return (void*)all.GetPhyAddr();
+}

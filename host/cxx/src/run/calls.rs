@@ -1,0 +1,132 @@
+//! Serves the calls of the table. Each is described, passes [`issue`], and only then takes effect.
+
+use hccl_sched_core::Rule;
+use hccl_sched_sim::guest::{Pieces, Request};
+
+use super::actor::Caller;
+use crate::abi::Arguments;
+use crate::fault::{Fault, Judged, broken, intact};
+use crate::local::{Guest, Instruction, Lent, Overrun, Plan, Segment, Spelling};
+
+impl Guest for Caller<'_> {
+    fn bytes(&self, address: u64, count: u64) -> &[u8] {
+        Caller::bytes(*self, address, count)
+    }
+}
+
+/// Every access to local memory comes here before it changes anything: calls, copies, elements and pointers. So an
+/// early return leaves the core as it was before the call.
+#[inline]
+pub(super) fn issue(caller: Caller, instruction: &Instruction) -> Judged<()> {
+    let overrun = {
+        let core = &mut *caller.core()?;
+        if instruction.spelling == Spelling::Call && !instruction.footprints.is_empty() {
+            core.state.lent = Lent::default();
+        }
+        core.state.overruns.judge(&core.memory, instruction, || caller.site())
+    };
+    if let Some(overrun) = overrun {
+        report(caller, instruction, &overrun);
+    }
+    Ok(())
+}
+
+#[cold]
+fn report(caller: Caller, reader: &Instruction, overrun: &Overrun) {
+    match overrun {
+        Overrun::Here(culprit) => caller.report(Rule::BufferOverrun, &culprit.deed()),
+        Overrun::Earlier(culprit) => {
+            let line = caller.source_line().map(|line| format!(" at {line}")).unwrap_or_default();
+            let message = format!("{}, and destroys what {} reads later{line}", culprit.deed(), reader.name);
+            caller.stop(&culprit.site, &Fault { rule: Some(Rule::OutOfBounds), message })
+        }
+    }
+}
+
+pub(super) fn call(caller: Caller, arguments: &Arguments) -> Judged<u64> {
+    // The engine knows a polling loop by its stack, so the frame that waits for a copy is a small one.
+    let answer = begin(caller, arguments)?;
+    wipe_stack();
+    if let Some(answer) = answer {
+        return Ok(answer);
+    }
+    let mut segment = 0;
+    while transfer(caller, segment)? {
+        segment += 1;
+    }
+    finish_copy(caller)
+}
+
+/// A plan leaves addresses of the heap on the stack. They would show in the gaps of later frames, and differ each lap.
+#[inline(never)]
+fn wipe_stack() {
+    std::hint::black_box(&mut [0u8; 8 << 10]);
+}
+
+/// Gives the answer, or `None` if the core now has a copy for the engine.
+#[inline(never)]
+fn begin(caller: Caller, arguments: &Arguments) -> Judged<Option<u64>> {
+    let core = caller.core()?;
+    let Some(plan) = core.describe(&caller, arguments, &mut |at, bytes| Ok(core.memory.get(at, bytes)))? else {
+        return Ok(Some(0));
+    };
+    drop(core);
+    let segments = plan.transfer.iter().flat_map(|transfer| &transfer.segments);
+    if let Some(stray) = segments.map(|segment| segment.device).find(|&address| !caller.program().is_device(address)) {
+        let what = if stray == 0 { "has no buffer" } else { "does not point into device memory" };
+        return broken!(OutOfBounds, "the GlobalTensor of {} {what}", plan.instruction().name);
+    }
+    issue(caller, &plan.instruction())?;
+    // Work burns fuel too, or a loop of long calls would take hours to reach the limit on steps.
+    let bytes = plan.instruction().footprints.iter().map(|print| print.run.bytes * print.run.count).max();
+    caller.program().link.burn(bytes.unwrap_or(0) / 16);
+    for (rule, severity, message) in &plan.findings {
+        caller.ask(Request::Finding { rule: *rule, severity: *severity, message });
+    }
+    if plan.transfer.is_none() {
+        return finish(caller, &plan).map(Some);
+    }
+    caller.core()?.copying = Some(plan);
+    Ok(None)
+}
+
+fn finish(caller: Caller, plan: &Plan) -> Judged<u64> {
+    caller.core()?.execute(plan);
+    if let Some((address, bytes)) = &plan.reply {
+        caller.copy(*address, bytes.as_ptr() as u64, bytes.len() as u64);
+    }
+    Ok(plan.answer)
+}
+
+#[inline(never)]
+fn finish_copy(caller: Caller) -> Judged<u64> {
+    let plan = intact(caller.core()?.copying.take())?;
+    finish(caller, &plan)
+}
+
+/// Has the engine move one segment of the core's copy, if it has that many.
+fn transfer(caller: Caller, index: usize) -> Judged<bool> {
+    let mut core = caller.core()?;
+    let transfer = intact(core.copying.as_ref().and_then(|plan| plan.transfer.as_ref()))?;
+    let Some(&Segment { local, local_pitch, device, device_pitch, bytes, count }) = transfer.segments.get(index) else {
+        return Ok(false);
+    };
+    let (is_inward, atomic) = (transfer.is_inward, transfer.atomic);
+    let each = || (0..count).map(|piece| piece * local_pitch).map(|at| (local + at..local + at + bytes, at as usize));
+    if !is_inward {
+        each().for_each(|(piece, first)| core.memory.export_flags(piece, first));
+    }
+    let (local, defined) = (core.memory.pointer(local) as *mut u8, core.memory.flags().as_mut_ptr());
+    let (local_pitch, bytes, count) = (local_pitch.into(), bytes.into(), count.into());
+    let pieces = Pieces { device, device_pitch, local, defined, local_pitch, bytes, count };
+    drop(core);
+    if is_inward {
+        // The engine writes through the pointer, and the edit follows: the digest must not see it before.
+        caller.observe(Request::CopyIn(pieces));
+        let memory = &mut caller.core()?.memory;
+        each().for_each(|(piece, first)| memory.import_flags(piece, first));
+    } else {
+        caller.ask(Request::CopyOut(pieces, atomic));
+    }
+    Ok(true)
+}
