@@ -11,8 +11,10 @@ HCCL_SCHED_THIN void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, 
 }
 
 template <class T, class U, bool isSetMask = true, class M>
-HCCL_SCHED_THIN void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode, M mask, int64_t repeatTime, const UnaryRepeatParams& params) {
-    hccl_sched_table(model_::kHead<call_::kCast, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst, &src, nullptr, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src), 0, uint64_t(mode));
+HCCL_SCHED_THIN void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, RoundMode mode, M mask,
+                          int64_t repeatTime, const UnaryRepeatParams& params) {
+    hccl_sched_table(model_::kHead<call_::kCast, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst,
+                     &src, nullptr, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src), 0, uint64_t(mode));
 }
 
 template <class T, RoundMode mode>
@@ -20,37 +22,46 @@ HCCL_SCHED_THIN void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& s
     hccl_sched_table(model_::kHead<call_::kTruncate, T>, count, 0, &dst, &src, nullptr, 0, 0, 0, uint64_t(mode));
 }
 
-#define HCCL_SCHED_MULS_CAST(Name) \
-    template <class = BinaryDefaultType, class = BinaryDefaultType, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T, class A, class B> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, A src0, B src1, uint32_t count) { \
+#define HCCL_SCHED_MULS_CAST(Name)                                                                \
+    template <class = BinaryDefaultType, class = BinaryDefaultType,                               \
+              const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T, class A, class B>      \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, A src0, B src1, uint32_t count) {        \
         using U = typename model_::Either<A, typename model_::Either<B, void>::Element>::Element; \
-        HCCL_SCHED_EITHER(call_::k##Name, T, U, model_::kCount, count, 0, 0); \
+        HCCL_SCHED_EITHER(call_::k##Name, T, U, model_::kCount, count, 0, 0);                     \
     }
 HCCL_SCHED_MULS_CAST(MulsCast)
 HCCL_SCHED_MULS_CAST(FusedMulsCast)
 #undef HCCL_SCHED_MULS_CAST
 
-#define HCCL_SCHED_DEQUANT(Name) \
-    template <class T, class U, bool isVecDeq = true, bool halfBlock = true> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t count) { \
-        hccl_sched_table(model_::kHead<call_::k##Name, T, U>, count, 0, &dst, &src, nullptr, 0, 0, 0, isVecDeq, halfBlock); \
-    } \
-    template <class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true, class M> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int64_t repeatTime, const UnaryRepeatParams& params) { \
-        hccl_sched_table(model_::kHead<call_::k##Name, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst, &src, nullptr, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src), 0, isVecDeq, halfBlock); \
+#define HCCL_SCHED_DEQUANT(Name)                                                                                \
+    template <class T, class U, bool isVecDeq = true, bool halfBlock = true>                                    \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t count) {           \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, U>, count, 0, &dst, &src, nullptr, 0, 0, 0, isVecDeq, \
+                         halfBlock);                                                                            \
+    }                                                                                                           \
+    template <class T, class U, bool isSetMask = true, bool isVecDeq = true, bool halfBlock = true, class M>    \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int64_t repeatTime, \
+                              const UnaryRepeatParams& params) {                                                \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask),    \
+                         repeatTime, &dst, &src, nullptr, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src), 0, isVecDeq,  \
+                         halfBlock);                                                                            \
     }
 HCCL_SCHED_DEQUANT(CastDequant)
 HCCL_SCHED_DEQUANT(CastDeq)
 #undef HCCL_SCHED_DEQUANT
 
 template <class T = half, class U = int32_t>
-HCCL_SCHED_THIN void AddDeqRelu(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, int32_t count) {
+HCCL_SCHED_THIN void AddDeqRelu(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,
+                                int32_t count) {
     hccl_sched_table(model_::kHead<call_::kAddDeqRelu, T, U>, count, 0, &dst, &src0, &src1);
 }
 
 template <bool isSetMask = true, class M>
-HCCL_SCHED_THIN void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& src0, const LocalTensor<int32_t>& src1, M mask, int64_t repeatTime, const BinaryRepeatParams& params) {
-    hccl_sched_table(model_::kHead<call_::kAddDeqRelu, half, int32_t, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst, &src0, &src1, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src0), HCCL_SCHED_OF(src1));
+HCCL_SCHED_THIN void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& src0,
+                                const LocalTensor<int32_t>& src1, M mask, int64_t repeatTime,
+                                const BinaryRepeatParams& params) {
+    hccl_sched_table(model_::kHead<call_::kAddDeqRelu, half, int32_t, model_::kMasked<M, isSetMask>>, uint64_t(mask),
+                     repeatTime, &dst, &src0, &src1, HCCL_SCHED_OF(dst), HCCL_SCHED_OF(src0), HCCL_SCHED_OF(src1));
 }
 
 constexpr int32_t VDEQ_TENSOR_SIZE = 16;
@@ -72,11 +83,14 @@ struct VdeqInfo {
 };
 
 // The factor of a conversion from int32_t to half.
-inline void SetDeqScale(half scale) { hccl_sched_table(model_::kHead<call_::kSetDeqScale, half>, 0, 0, nullptr, &scale); }
+inline void SetDeqScale(half scale) {
+    hccl_sched_table(model_::kHead<call_::kSetDeqScale, half>, 0, 0, nullptr, &scale);
+}
 
 // For CastDequant to eight bits: one scale and offset, or one for each element of a block.
 inline void SetDeqScale(float scale, int16_t offset, bool signMode) {
-    hccl_sched_table(model_::kHead<call_::kSetDeqScale, float>, 0, 0, nullptr, &scale, nullptr, 0, 0, 0, offset, signMode);
+    hccl_sched_table(model_::kHead<call_::kSetDeqScale, float>, 0, 0, nullptr, &scale, nullptr, 0, 0, 0, offset,
+                     signMode);
 }
 
 template <class T>

@@ -54,44 +54,54 @@ struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
 enum class PaddingMode : uint8_t { Normal, Compact };
 
 // The operands are the destination, the source and a value to pad with. Gaps count bytes.
-#define HCCL_SCHED_COPY(Name, from, to, ...) \
-    hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kLeading, model_::from, model_::kScalar, model_::to>, __VA_ARGS__)
-#define HCCL_SCHED_DATA_COPY(To, From, to, from, target, source) \
-    template <class T> \
-    HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, const DataCopyParams& params) { \
-        HCCL_SCHED_COPY(DataCopy, from, to, 32u * params.blockLen, params.blockCount, target, source, nullptr, 32u * params.dstStride, 32u * params.srcStride); \
-    } \
-    template <class T> \
-    HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, uint32_t count) { \
-        HCCL_SCHED_COPY(DataCopy, from, to, count * model_::kBitsOf<T> / 8, 1, target, source); \
+#define HCCL_SCHED_COPY(Name, from, to, ...)                                                                           \
+    hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kLeading, model_::from, model_::kScalar, model_::to>, \
+                     __VA_ARGS__)
+#define HCCL_SCHED_DATA_COPY(To, From, to, from, target, source)                                               \
+    template <class T>                                                                                         \
+    HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, const DataCopyParams& params) {        \
+        HCCL_SCHED_COPY(DataCopy, from, to, 32u * params.blockLen, params.blockCount, target, source, nullptr, \
+                        32u * params.dstStride, 32u * params.srcStride);                                       \
+    }                                                                                                          \
+    template <class T>                                                                                         \
+    HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, uint32_t count) {                      \
+        HCCL_SCHED_COPY(DataCopy, from, to, count * model_::kBitsOf<T> / 8, 1, target, source);                \
     }
 
 HCCL_SCHED_DATA_COPY(LocalTensor, GlobalTensor, kTensor, kDevice, &dst, src.start_)
 HCCL_SCHED_DATA_COPY(GlobalTensor, LocalTensor, kDevice, kTensor, dst.start_, &src)
 HCCL_SCHED_DATA_COPY(LocalTensor, LocalTensor, kTensor, kTensor, &dst, &src)
 
-#define HCCL_SCHED_PAD_IN \
-    HCCL_SCHED_COPY(DataCopyPad, kDevice, kTensor, params.blockLen, params.blockCount, &dst, src.start_, pad.isPad ? &pad.paddingValue : nullptr, 32 * uint64_t(params.dstStride), params.srcStride, 0, pad.leftPadding * sizeof(T), pad.rightPadding * sizeof(T), uint64_t(mode))
-#define HCCL_SCHED_PAD_OUT \
-    HCCL_SCHED_COPY(DataCopyPad, kTensor, kDevice, params.blockLen, params.blockCount, dst.start_, &src, nullptr, params.dstStride, 32 * uint64_t(params.srcStride), 0, 0, 0, uint64_t(mode))
+#define HCCL_SCHED_PAD_IN                                                                                          \
+    HCCL_SCHED_COPY(DataCopyPad, kDevice, kTensor, params.blockLen, params.blockCount, &dst, src.start_,           \
+                    pad.isPad ? &pad.paddingValue : nullptr, 32 * uint64_t(params.dstStride), params.srcStride, 0, \
+                    pad.leftPadding * sizeof(T), pad.rightPadding * sizeof(T), uint64_t(mode))
+#define HCCL_SCHED_PAD_OUT                                                                                        \
+    HCCL_SCHED_COPY(DataCopyPad, kTensor, kDevice, params.blockLen, params.blockCount, dst.start_, &src, nullptr, \
+                    params.dstStride, 32 * uint64_t(params.srcStride), 0, 0, 0, uint64_t(mode))
 
 template <class T, PaddingMode mode = PaddingMode::Normal>
-HCCL_SCHED_THIN void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params, const DataCopyPadExtParams<model_::Scalar<T>>& pad) {
+HCCL_SCHED_THIN void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
+                                 const DataCopyPadExtParams<model_::Scalar<T>>& pad) {
     HCCL_SCHED_PAD_IN;
 }
 
 template <class T, PaddingMode mode = PaddingMode::Normal>
-HCCL_SCHED_THIN void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& params) {
+HCCL_SCHED_THIN void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
+                                 const DataCopyExtParams& params) {
     HCCL_SCHED_PAD_OUT;
 }
 
 // Templates in `Short` too, so that a list in braces means the extended parameters.
-template <class T, PaddingMode mode = PaddingMode::Normal, class Short, class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
-HCCL_SCHED_THIN void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Short& params, const DataCopyPadParams& pad) {
+template <class T, PaddingMode mode = PaddingMode::Normal, class Short,
+          class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
+HCCL_SCHED_THIN void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Short& params,
+                                 const DataCopyPadParams& pad) {
     HCCL_SCHED_PAD_IN;
 }
 
-template <class T, PaddingMode mode = PaddingMode::Normal, class Short, class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
+template <class T, PaddingMode mode = PaddingMode::Normal, class Short,
+          class = std::enable_if_t<std::is_same<Short, DataCopyParams>::value>>
 HCCL_SCHED_THIN void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Short& params) {
     HCCL_SCHED_PAD_OUT;
 }
@@ -114,18 +124,25 @@ enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
 struct LoopModeParams {
     LoopModeParams() = default;
     constexpr LoopModeParams(uint32_t size1, uint32_t size2, uint64_t src1, uint64_t dst1, uint64_t src2, uint64_t dst2)
-        : loop1Size(size1), loop2Size(size2), loop1SrcStride(src1), loop1DstStride(dst1), loop2SrcStride(src2), loop2DstStride(dst2) {}
+        : loop1Size(size1),
+          loop2Size(size2),
+          loop1SrcStride(src1),
+          loop1DstStride(dst1),
+          loop2SrcStride(src2),
+          loop2DstStride(dst2) {}
 
     uint32_t loop1Size = 0, loop2Size = 0;
     uint64_t loop1SrcStride = 0, loop1DstStride = 0, loop2SrcStride = 0, loop2DstStride = 0;
 };
 
 inline void SetLoopModePara(const LoopModeParams& loopParams, DataCopyMVType type) {
-    hccl_sched_table(model_::kHead<call_::kSetLoopModePara>, 0, 0, nullptr, &loopParams, nullptr, 0, 0, 0, uint64_t(type));
+    hccl_sched_table(model_::kHead<call_::kSetLoopModePara>, 0, 0, nullptr, &loopParams, nullptr, 0, 0, 0,
+                     uint64_t(type));
 }
 
 inline void ResetLoopModePara(DataCopyMVType type) {
-    hccl_sched_table(model_::kHead<call_::kResetLoopModePara>, 0, 0, nullptr, nullptr, nullptr, 0, 0, 0, uint64_t(type));
+    hccl_sched_table(model_::kHead<call_::kResetLoopModePara>, 0, 0, nullptr, nullptr, nullptr, 0, 0, 0,
+                     uint64_t(type));
 }
 
 }  // namespace AscendC

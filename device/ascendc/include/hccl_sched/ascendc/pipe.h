@@ -114,7 +114,9 @@ class TPipe {
         return pool.Own(shareBuf.Part(Pool::kPosition, 0, bytes));
     }
 
-    HCCL_SCHED_THIN TEventID FetchEventID(HardEvent event) { return hccl_sched_call(model_::kEvent, model_::kFetchEvent, Word(event)); }
+    HCCL_SCHED_THIN TEventID FetchEventID(HardEvent event) {
+        return hccl_sched_call(model_::kEvent, model_::kFetchEvent, Word(event));
+    }
 
     template <HardEvent event>
     TEventID FetchEventID() {
@@ -151,7 +153,8 @@ bool PopStackBuffer(LocalTensor<T>& popLocal) {
 // Hands out local memory from address 0, for kernels without a TPipe.
 template <Hardware hardware = Hardware::UB>
 class LocalMemAllocator {
-    static constexpr TPosition kPositions[8] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2, TPosition::B2, TPosition::CO1, TPosition::C2, TPosition::C2PIPE2GM};
+    static constexpr TPosition kPositions[8] = {TPosition::GM, TPosition::VECCALC, TPosition::A1, TPosition::A2,
+                                                TPosition::B2, TPosition::CO1,     TPosition::C2, TPosition::C2PIPE2GM};
     static constexpr TPosition kPosition = kPositions[int(hardware)];
 
   public:

@@ -75,9 +75,11 @@ class TQueBind {
     void FreeAllEvent() { hccl_sched_call(model_::kPipe, model_::kFreeAllEvent, 0, queue_); }
 
     // Internal: where the buffers lie, and the model's number for the queue.
-    static constexpr TPosition kPosition = destination == TPosition::GM || destination == TPosition::CO2 ? source : destination;
+    static constexpr TPosition kPosition =
+        destination == TPosition::GM || destination == TPosition::CO2 ? source : destination;
     void Own(const TBuffAddr* buffers, uint32_t count, bool isListed = false) {
-        queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(buffers), Word(source), Word(destination), count, depth, queue_, isListed);
+        queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(buffers), Word(source), Word(destination),
+                                 count, depth, queue_, isListed);
     }
     Word queue_ = 0;
 };
@@ -121,7 +123,8 @@ class TBuf {
 
     template <class T>
     HCCL_SCHED_THIN LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t byteOffset) const {
-        return LocalTensor<T>(elements * model_::kBitsOf<T> / 8, address_.bufferAddr + byteOffset, address_.bufferHandle, address_.logicPos);
+        return LocalTensor<T>(elements * model_::kBitsOf<T> / 8, address_.bufferAddr + byteOffset,
+                              address_.bufferHandle, address_.logicPos);
     }
 
     template <class T>

@@ -18,47 +18,62 @@ struct RA {};
 
 // One result for all elements; with `calIndex`, the bits of the next element are its position. Or with a pattern, one
 // for each row or column.
-#define HCCL_SCHED_REDUCE(Name, type) \
-    template <class T, bool isSetMask = true> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, int32_t count, bool calIndex = false) { \
-        hccl_sched_table(model_::kHead<call_::k##Name, T, T, isSetMask ? model_::kCount : model_::kStoredCount>, count, 0, &dst, &src, &sharedTmpBuffer, 0, 0, 0, calIndex); \
-    } \
-    template <class T, class M> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, M mask, int32_t repeatTime, int32_t srcRepStride, bool calIndex = false) { \
-        hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kMasked<M>>, uint64_t(mask), repeatTime, &dst, &src, &sharedTmpBuffer, 0, HCCL_SCHED_STRIDES(1, srcRepStride), 0, calIndex); \
-    } \
-    template <class T, class pattern, bool isReuseSource = false> \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const uint32_t* srcShape, bool srcInnerPad) { \
-        HCCL_SCHED_BY_PATTERN(Name, type, &sharedTmpBuffer); \
-    } \
-    template <class T, class pattern, bool isReuseSource = false> \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* srcShape, bool srcInnerPad) { \
-        HCCL_SCHED_BY_PATTERN(Name, type, nullptr); \
+#define HCCL_SCHED_REDUCE(Name, type)                                                                                  \
+    template <class T, bool isSetMask = true>                                                                          \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                                    \
+                              const LocalTensor<T>& sharedTmpBuffer, int32_t count, bool calIndex = false) {           \
+        hccl_sched_table(model_::kHead < call_::k##Name, T, T, isSetMask ? model_::kCount : model_::kStoredCount >,    \
+                         count, 0, &dst, &src, &sharedTmpBuffer, 0, 0, 0, calIndex);                                   \
+    }                                                                                                                  \
+    template <class T, class M>                                                                                        \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                                    \
+                              const LocalTensor<T>& sharedTmpBuffer, M mask, int32_t repeatTime, int32_t srcRepStride, \
+                              bool calIndex = false) {                                                                 \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kMasked<M>>, uint64_t(mask), repeatTime, &dst,    \
+                         &src, &sharedTmpBuffer, 0, HCCL_SCHED_STRIDES(1, srcRepStride), 0, calIndex);                 \
+    }                                                                                                                  \
+    template <class T, class pattern, bool isReuseSource = false>                                                      \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer,       \
+              const uint32_t* srcShape, bool srcInnerPad) {                                                            \
+        HCCL_SCHED_BY_PATTERN(Name, type, &sharedTmpBuffer);                                                           \
+    }                                                                                                                  \
+    template <class T, class pattern, bool isReuseSource = false>                                                      \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t* srcShape, bool srcInnerPad) {      \
+        HCCL_SCHED_BY_PATTERN(Name, type, nullptr);                                                                    \
     }
-#define HCCL_SCHED_BY_PATTERN(Name, type, scratch) \
-    hccl_sched_table(model_::kHead<call_::k##Name##Pattern, T>, srcShape[1], srcShape[0], &dst, &src, scratch, 0, 0, 0, uint64_t(ReduceType::type), std::is_same<pattern, Pattern::Reduce::AR>::value, srcInnerPad | isReuseSource << 1)
+#define HCCL_SCHED_BY_PATTERN(Name, type, scratch)                                                                   \
+    hccl_sched_table(model_::kHead<call_::k##Name##Pattern, T>, srcShape[1], srcShape[0], &dst, &src, scratch, 0, 0, \
+                     0, uint64_t(ReduceType::type), std::is_same<pattern, Pattern::Reduce::AR>::value,               \
+                     srcInnerPad | isReuseSource << 1)
 
 HCCL_SCHED_REDUCE(ReduceSum, SUM)
 HCCL_SCHED_REDUCE(ReduceMax, MAX)
 HCCL_SCHED_REDUCE(ReduceMin, MIN)
 
 // One result for each repeat, block or pair.
-#define HCCL_SCHED_IN_PARTS(Name, U, type, order) \
-    hccl_sched_table(model_::kHead<call_::k##Name, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, &dst, &src, nullptr, HCCL_SCHED_STRIDES(1, dstRepStride), HCCL_SCHED_STRIDES(srcBlkStride, srcRepStride), 0, uint64_t(type), uint64_t(order))
-#define HCCL_SCHED_CURRENT(Name) \
-    template <ReduceType type, class T, class U, bool isSetMask = true, class M> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) { \
-        HCCL_SCHED_IN_PARTS(Name, U, type, order); \
+#define HCCL_SCHED_IN_PARTS(Name, U, type, order)                                                                    \
+    hccl_sched_table(model_::kHead<call_::k##Name, T, U, model_::kMasked<M, isSetMask>>, uint64_t(mask), repeatTime, \
+                     &dst, &src, nullptr, HCCL_SCHED_STRIDES(1, dstRepStride),                                       \
+                     HCCL_SCHED_STRIDES(srcBlkStride, srcRepStride), 0, uint64_t(type), uint64_t(order))
+#define HCCL_SCHED_CURRENT(Name)                                                                                \
+    template <ReduceType type, class T, class U, bool isSetMask = true, class M>                                \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, \
+                              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                 \
+                              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                             \
+        HCCL_SCHED_IN_PARTS(Name, U, type, order);                                                              \
     }
-#define HCCL_SCHED_WHOLE(Name, type) \
-    template <class T, bool isSetMask = true, class U, class M> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) { \
-        HCCL_SCHED_IN_PARTS(Name, U, ReduceType::type, order); \
+#define HCCL_SCHED_WHOLE(Name, type)                                                                            \
+    template <class T, bool isSetMask = true, class U, class M>                                                 \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<U>& src, M mask, int32_t repeatTime, \
+                              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride,                 \
+                              ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {                             \
+        HCCL_SCHED_IN_PARTS(Name, U, ReduceType::type, order);                                                  \
     }
-#define HCCL_SCHED_BLOCK(Name, type) \
-    template <class T, bool isSetMask = true, class M> \
-    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime, M mask, int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) { \
-        HCCL_SCHED_IN_PARTS(Name, T, ReduceType::type, 0); \
+#define HCCL_SCHED_BLOCK(Name, type)                                                                            \
+    template <class T, bool isSetMask = true, class M>                                                          \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime, M mask, \
+                              int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride) {               \
+        HCCL_SCHED_IN_PARTS(Name, T, ReduceType::type, 0);                                                      \
     }
 
 HCCL_SCHED_CURRENT(ReduceRepeat)
@@ -73,29 +88,30 @@ HCCL_SCHED_BLOCK(BlockReduceMin, MIN)
 HCCL_SCHED_BLOCK(PairReduceSum, SUM)
 
 template <class T, bool isSetMask = true, class U, class M>
-HCCL_SCHED_THIN void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<U>& src, int32_t repeatTime, M mask, int32_t, int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) {
+HCCL_SCHED_THIN void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<U>& src, int32_t repeatTime, M mask,
+                                     int32_t, int32_t srcBlkStride, int32_t dstRepStride, int32_t srcRepStride) {
     HCCL_SCHED_IN_PARTS(RepeatReduceSum, U, ReduceType::SUM, 0);
 }
 
 // The results that the last reduction left in registers.
-#define HCCL_SCHED_RESULT(Name, index) \
+#define HCCL_SCHED_RESULT(Name, index)                                                     \
     const uint64_t bits = hccl_sched_table(model_::kHead<call_::k##Name, T>, 0, 0, index); \
     __builtin_memcpy(&value, &bits, sizeof value)
 #define HCCL_SCHED_RESULTS(SumName, ExtremeName) \
-    template <class T> \
-    T SumName() { \
-        T value; \
-        HCCL_SCHED_RESULT(SumName, nullptr); \
-        return value; \
-    } \
-    template <class T> \
-    void ExtremeName(T& value, T& index) { \
-        T found; \
-        HCCL_SCHED_RESULT(ExtremeName, &found); \
-        index = found; \
-    } \
-    template <class T> \
-    void ExtremeName(T& value) { \
+    template <class T>                           \
+    T SumName() {                                \
+        T value;                                 \
+        HCCL_SCHED_RESULT(SumName, nullptr);     \
+        return value;                            \
+    }                                            \
+    template <class T>                           \
+    void ExtremeName(T& value, T& index) {       \
+        T found;                                 \
+        HCCL_SCHED_RESULT(ExtremeName, &found);  \
+        index = found;                           \
+    }                                            \
+    template <class T>                           \
+    void ExtremeName(T& value) {                 \
         HCCL_SCHED_RESULT(ExtremeName, nullptr); \
     }
 
@@ -118,12 +134,15 @@ struct SumParams {
 
 template <class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
 HCCL_SCHED_THIN void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SumParams& params) {
-    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, nullptr, 0, 0, 0, params.inner);
+    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, nullptr, 0, 0, 0,
+                     params.inner);
 }
 
 template <class T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-HCCL_SCHED_THIN void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const SumParams& params) {
-    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, &sharedTmpBuffer, 0, 0, 0, params.inner);
+HCCL_SCHED_THIN void Sum(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                         const LocalTensor<uint8_t>& sharedTmpBuffer, const SumParams& params) {
+    hccl_sched_table(model_::kHead<call_::kSum, T>, params.n, params.outter, &dst, &src, &sharedTmpBuffer, 0, 0, 0,
+                     params.inner);
 }
 
 enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
@@ -139,12 +158,15 @@ struct CumSumInfo {
 };
 
 template <class T, const CumSumConfig& config = defaultCumSumConfig>
-void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const CumSumInfo& info, const LocalTensor<uint8_t>* scratch_ = nullptr) {
-    hccl_sched_table(model_::kHead<call_::kCumSum, T>, info.inner, info.outter, &dst, &src, scratch_, 0, 0, 0, config.isLastAxis, config.outputLastRow ? uint64_t(&lastRow) : 0);
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const CumSumInfo& info,
+            const LocalTensor<uint8_t>* scratch_ = nullptr) {
+    hccl_sched_table(model_::kHead<call_::kCumSum, T>, info.inner, info.outter, &dst, &src, scratch_, 0, 0, 0,
+                     config.isLastAxis, config.outputLastRow ? uint64_t(&lastRow) : 0);
 }
 
 template <class T, const CumSumConfig& config = defaultCumSumConfig>
-void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer, const CumSumInfo& info) {
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
+            const LocalTensor<uint8_t>& sharedTmpBuffer, const CumSumInfo& info) {
     CumSum<T, config>(dst, lastRow, src, info, &sharedTmpBuffer);
 }
 

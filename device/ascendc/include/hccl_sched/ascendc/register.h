@@ -16,7 +16,8 @@ constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
 
 template <auto function, class... Arguments>
 void VF_CALL(Arguments&&... arguments) {
-    if ASCEND_IS_AIV function(arguments...);
+    if ASCEND_IS_AIV
+        function(arguments...);
 }
 
 template <auto function, class... Arguments>
@@ -27,7 +28,21 @@ void asc_vf_call(Arguments&&... arguments) {
 namespace Reg {
 
 // A positive value is a number of leading lanes, and a negative one a share of them.
-enum class MaskPattern { ALL = -1, H = -2, Q = -4, ALLF = 0, VL1, VL2, VL3, VL4, VL8 = 8, VL16 = 16, VL32 = 32, VL64 = 64, VL128 = 128 };
+enum class MaskPattern {
+    ALL = -1,
+    H = -2,
+    Q = -4,
+    ALLF = 0,
+    VL1,
+    VL2,
+    VL3,
+    VL4,
+    VL8 = 8,
+    VL16 = 16,
+    VL32 = 32,
+    VL64 = 64,
+    VL128 = 128
+};
 enum class HistogramsBinType { BIN0, BIN1 };
 enum class HistogramsType { FREQUENCY, ACCUMULATE };
 enum class HighLowPart { LOWEST, HIGHEST };
@@ -74,17 +89,19 @@ struct UnalignReg {};
 inline void Refuse_(const char* reason) { hccl_sched_call(model_::kRefuse, model_::Word(reason)); }
 
 #define HCCL_SCHED_REFUSE(Name) Refuse_("the model has no Reg::" #Name " in this form")
-#define HCCL_SCHED_UNMODELLED(Name) \
+#define HCCL_SCHED_UNMODELLED(Name)                      \
     template <class = void, auto..., class... Arguments> \
-    void Name(const Arguments&...) { \
-        HCCL_SCHED_REFUSE(Name); \
-    } \
+    void Name(const Arguments&...) {                     \
+        HCCL_SCHED_REFUSE(Name);                         \
+    }                                                    \
     template <class, class, auto..., class... Arguments> \
-    void Name(const Arguments&...) { \
-        HCCL_SCHED_REFUSE(Name); \
+    void Name(const Arguments&...) {                     \
+        HCCL_SCHED_REFUSE(Name);                         \
     }
-#define HCCL_SCHED_SIX(a, b, c, d, e, f) \
-    HCCL_SCHED_UNMODELLED(a) HCCL_SCHED_UNMODELLED(b) HCCL_SCHED_UNMODELLED(c) HCCL_SCHED_UNMODELLED(d) HCCL_SCHED_UNMODELLED(e) HCCL_SCHED_UNMODELLED(f)
+#define HCCL_SCHED_SIX(a, b, c, d, e, f)                                                                \
+    HCCL_SCHED_UNMODELLED(a)                                                                            \
+    HCCL_SCHED_UNMODELLED(b) HCCL_SCHED_UNMODELLED(c) HCCL_SCHED_UNMODELLED(d) HCCL_SCHED_UNMODELLED(e) \
+        HCCL_SCHED_UNMODELLED(f)
 
 // clang-format off
 HCCL_SCHED_SIX(Abs, Add, Adds, And, Compare, CompareScalar)
@@ -121,7 +138,8 @@ MaskReg UpdateMask(uint32_t& left) {
     return mask;
 }
 
-template <class = void, class T, class Value, class... Mask, std::enable_if_t<std::is_convertible<Value, T>::value, int> = 0>
+template <class = void, class T, class Value, class... Mask,
+          std::enable_if_t<std::is_convertible<Value, T>::value, int> = 0>
 void Duplicate(RegTensor<T>& dst, const Value& given, const Mask&... mask) {
     const T value = given;
     hccl_sched_table(model_::kHead<call_::kRegDuplicate, T>, 0, 0, &dst, &value, nullptr, 0, 0, 0, uint64_t(&mask)...);
@@ -139,21 +157,23 @@ HCCL_SCHED_THIN void ReduceSum(RegTensor<T>& dst, const RegTensor<U>& src, const
 
 template <class T, class U, HistogramsBinType bins, HistogramsType type>
 HCCL_SCHED_THIN void Histograms(RegTensor<U>& dst, const RegTensor<T>& src, const MaskReg& mask) {
-    hccl_sched_table(model_::kHead<call_::kRegHistograms, U, T>, 0, 0, &dst, &src, nullptr, 0, 0, 0, uint64_t(&mask), uint64_t(bins), uint64_t(type));
+    hccl_sched_table(model_::kHead<call_::kRegHistograms, U, T>, 0, 0, &dst, &src, nullptr, 0, 0, 0, uint64_t(&mask),
+                     uint64_t(bins), uint64_t(type));
 }
 
-#define HCCL_SCHED_MOVES(Load, Store) \
-    template <class = void, LoadDist dist = LoadDist::DIST_NORM, class T, class U> \
-    HCCL_SCHED_THIN void Load(RegTensor<T>& dst, U* const& src) { \
-        if (dist != LoadDist::DIST_NORM) HCCL_SCHED_REFUSE(Load); \
-        hccl_sched_table(model_::kHead<call_::kRegLoadAlign, T>, 0, 0, &dst, src); \
-    } \
-    template <class = void, StoreDist dist = StoreDist::DIST_NORM, class U, class T> \
-    HCCL_SCHED_THIN void Store(U* const& dst, RegTensor<T>& src, const MaskReg& mask) { \
-        constexpr int ownSize = sizeof(T) == 1 ? 1 : sizeof(T) == 2 ? 2 : sizeof(T) == 4 ? 3 : 0; \
-        constexpr bool isFirst = ownSize != 0 && int(dist) == int(StoreDist::DIST_NORM_B32) + ownSize; \
-        if (!isFirst && int(dist) != 0 && int(dist) != ownSize) HCCL_SCHED_REFUSE(Store); \
-        hccl_sched_table(model_::kHead<call_::kRegStoreAlign, T>, 0, 0, dst, &src, nullptr, 0, 0, 0, uint64_t(&mask), isFirst); \
+#define HCCL_SCHED_MOVES(Load, Store)                                                                                 \
+    template <class = void, LoadDist dist = LoadDist::DIST_NORM, class T, class U>                                    \
+    HCCL_SCHED_THIN void Load(RegTensor<T>& dst, U* const& src) {                                                     \
+        if (dist != LoadDist::DIST_NORM) HCCL_SCHED_REFUSE(Load);                                                     \
+        hccl_sched_table(model_::kHead<call_::kRegLoadAlign, T>, 0, 0, &dst, src);                                    \
+    }                                                                                                                 \
+    template <class = void, StoreDist dist = StoreDist::DIST_NORM, class U, class T>                                  \
+    HCCL_SCHED_THIN void Store(U* const& dst, RegTensor<T>& src, const MaskReg& mask) {                               \
+        constexpr int ownSize = sizeof(T) == 1 ? 1 : sizeof(T) == 2 ? 2 : sizeof(T) == 4 ? 3 : 0;                     \
+        constexpr bool isFirst = ownSize != 0 && int(dist) == int(StoreDist::DIST_NORM_B32) + ownSize;                \
+        if (!isFirst && int(dist) != 0 && int(dist) != ownSize) HCCL_SCHED_REFUSE(Store);                             \
+        hccl_sched_table(model_::kHead<call_::kRegStoreAlign, T>, 0, 0, dst, &src, nullptr, 0, 0, 0, uint64_t(&mask), \
+                         isFirst);                                                                                    \
     }
 HCCL_SCHED_MOVES(LoadAlign, StoreAlign)
 HCCL_SCHED_MOVES(DataCopy, DataCopy)

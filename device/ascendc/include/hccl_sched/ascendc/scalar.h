@@ -94,7 +94,8 @@ U Cast(const T& value) {
 
 template <class T, class U, RoundMode mode>
 U Cast(T value) {
-    const uint64_t bits = hccl_sched_call(model_::kConvert, model_::Word(&value), model_::kTypeOf<T>, model_::kTypeOf<U>, model_::Word(mode));
+    const uint64_t bits = hccl_sched_call(model_::kConvert, model_::Word(&value), model_::kTypeOf<T>,
+                                          model_::kTypeOf<U>, model_::Word(mode));
     U result;
     __builtin_memcpy(&result, &bits, sizeof result);
     return result;
@@ -111,7 +112,9 @@ int64_t GetSFFValue(uint64_t value) {
 }
 
 inline int64_t CountLeadingZero(uint64_t value) { return value == 0 ? 64 : __builtin_clzll(value); }
-inline int64_t CountBitsCntSameAsSignBit(int64_t value) { return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value); }
+inline int64_t CountBitsCntSameAsSignBit(int64_t value) {
+    return value == 0 || value == -1 ? -1 : __builtin_clrsbll(value);
+}
 
 // Their former names.
 template <class T, class U, RoundMode mode>
