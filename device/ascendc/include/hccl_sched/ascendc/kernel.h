@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hccl_sched/abi.h"
+#include "hccl_sched/ascendc/codes.h"
 #include "hccl_sched/prelude.h"
 
 // A check builds the code once for each kind of core that it tells apart.

@@ -174,18 +174,3 @@ using float4_e1m2x2_t = fp4x2_e1m2_t;
 namespace AscendC {
 using int4b_t = ::int4x2_t;
 }
-
-// The codes that builds give ORIG_DTYPE_* macros.
-#define DT_FLOAT 0
-#define DT_FLOAT16 1
-#define DT_INT8 2
-#define DT_INT32 3
-#define DT_UINT8 4
-#define DT_INT16 6
-#define DT_UINT16 7
-#define DT_UINT32 8
-#define DT_INT64 9
-#define DT_UINT64 10
-#define DT_DOUBLE 11
-#define DT_BOOL 12
-#define DT_BF16 27
