@@ -9,6 +9,7 @@ macro_rules! embed {
 const SOURCES: &[(&str, &str)] = embed![
     "include/hccl_sched/abi.h",
     "include/hccl_sched/ascendc/calls.h",
+    "include/hccl_sched/ascendc/codes.h",
     "include/hccl_sched/ascendc/compare.h",
     "include/hccl_sched/ascendc/context.h",
     "include/hccl_sched/ascendc/convert.h",
@@ -28,18 +29,43 @@ const SOURCES: &[(&str, &str)] = embed![
     "include/hccl_sched/ascendc/scalar.h",
     "include/hccl_sched/ascendc/sort.h",
     "include/hccl_sched/ascendc/sync.h",
+    "include/hccl_sched/ascendc/template_constants.h",
+    "include/hccl_sched/ascendc/template_keys.h",
     "include/hccl_sched/ascendc/tensor.h",
     "include/hccl_sched/ascendc/tiling.h",
     "include/hccl_sched/ascendc/tiling_config.h",
     "include/hccl_sched/host.h",
+    "include/hccl_sched/operator_prelude.h",
+    "include/hccl_sched/operators.h",
     "include/hccl_sched/prelude.h",
+    "include/hccl_sched/versions.h",
     "include/kernel_operator.h",
+    "op_host/hccl_sched/communicators.h",
+    "op_host/hccl_sched/contexts.h",
+    "op_host/hccl_sched/graph.h",
+    "op_host/hccl_sched/log.h",
+    "op_host/hccl_sched/log_base.h",
+    "op_host/hccl_sched/math.h",
+    "op_host/hccl_sched/matmul_tiling.h",
+    "op_host/hccl_sched/platform.h",
+    "op_host/hccl_sched/registry.h",
+    "op_host/hccl_sched/securec.h",
+    "op_host/hccl_sched/template_keys.h",
+    "op_host/hccl_sched/tensors.h",
+    "op_host/hccl_sched/tiling_api.h",
+    "op_host/hccl_sched/tiling_data.h",
     "runtime/hooks.h",
     "runtime/library.h",
     "runtime/lifetime.h",
     "runtime/numbers.h",
     "runtime/runtime.cpp",
     "runtime/runtime.h",
+    "tiler/channel.h",
+    "tiler/communicators.h",
+    "tiler/definitions.h",
+    "tiler/endings.h",
+    "tiler/library.h",
+    "tiler/main.cpp",
 ];
 
 /// Other headers of the vendor's that kernels include. Each brings in the whole modelled API.
@@ -67,9 +93,80 @@ const KERNEL_ALIASES: &[&str] = &[
 const HOST_ALIASES: &[&str] =
     &["include/adv_api/hccl/hccl_tiling.h", "include/tiling/hccl/hccl_tiling.h", "include/tiling/tiling_api.h"];
 
-/// The path and text of every file. Headers lie under `include/`, and `runtime/runtime.cpp` is the runtime.
+/// What an operator's host code includes, by what it gets.
+const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
+    (
+        "#include <hccl_sched/registry.h>\n",
+        &[
+            "op_host/exe_graph/runtime/infer_datatype_context.h",
+            "op_host/exe_graph/runtime/infer_shape_context.h",
+            "op_host/exe_graph/runtime/shape.h",
+            "op_host/exe_graph/runtime/storage_shape.h",
+            "op_host/exe_graph/runtime/tiling_context.h",
+            "op_host/exe_graph/runtime/tiling_parse_context.h",
+            "op_host/graph/ascend_string.h",
+            "op_host/graph/ge_error_codes.h",
+            "op_host/graph/tensor.h",
+            "op_host/graph/types.h",
+            "op_host/graph/utils/type_utils.h",
+            "op_host/platform/platform_ascendc.h",
+            "op_host/platform/platform_info.h",
+            "op_host/platform/platform_infos_def.h",
+            "op_host/platform/soc_spec.h",
+            "op_host/experiment/platform/platform/platform_infos_def.h",
+            "op_host/register/op_def.h",
+            "op_host/register/op_def_registry.h",
+            "op_host/register/op_impl_registry.h",
+            "op_host/runtime/continuous_vector.h",
+            "op_host/runtime/infer_shape_context.h",
+            "op_host/runtime/storage_shape.h",
+            "op_host/runtime/tiling_context.h",
+            "op_host/tiling/platform/platform_ascendc.h",
+        ],
+    ),
+    (
+        "#include <hccl_sched/tiling_api.h>\n",
+        &[
+            "op_host/adv_api/hccl/hccl_tiling.h",
+            "op_host/register/tilingdata_base.h",
+            "op_host/tiling/hccl/hccl_tiling.h",
+            "op_host/tiling/tiling_api.h",
+        ],
+    ),
+    ("#include <hccl_sched/log.h>\n", &["op_host/log/log.h"]),
+    (
+        "#include <hccl_sched/log_base.h>\n",
+        &[
+            "op_host/base/alog_pub.h",
+            "op_host/base/err_msg.h",
+            "op_host/dlog_pub.h",
+            "op_host/error_manager/error_manager.h",
+            "op_host/toolchain/slog.h",
+        ],
+    ),
+    (
+        "#include <hccl_sched/communicators.h>\n",
+        &[
+            "op_host/hccl/hccl.h",
+            "op_host/hccl/hccl_rank_graph.h",
+            "op_host/hccl/hccl_types.h",
+            "op_host/hccl/hcom.h",
+            "op_host/hcom/hcom_topo_info.h",
+        ],
+    ),
+    ("#include <hccl_sched/math.h>\n", &["op_host/util/math_util.h", "op_host/util/platform_util.h"]),
+    ("#include <hccl_sched/securec.h>\n", &["op_host/securec.h"]),
+    ("#include <hccl_sched/ascendc/tiling.h>\n", &["op_host/kernel_tiling/kernel_tiling.h"]),
+    ("#include <hccl_sched/template_keys.h>\n", &["op_host/ascendc/host_api/tiling/template_argument.h"]),
+    ("#include <hccl_sched/ascendc/template_keys.h>\n", &["include/ascendc/host_api/tiling/template_argument.h"]),
+    ("#include <hccl_sched/versions.h>\n", &["include/version/asc_devkit_version.h"]),
+];
+
+/// The path and text of every file. Kernels' headers lie under `include/`, and `runtime/runtime.cpp` is their runtime.
+/// An operator's host code has `op_host/` too, and is linked with `tiler/main.cpp`.
 pub fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
     let kernel = KERNEL_ALIASES.iter().map(|&path| (path, "#include <kernel_operator.h>\n"));
     let host = HOST_ALIASES.iter().map(|&path| (path, "#include <hccl_sched/host.h>\n"));
-    SOURCES.iter().copied().chain(kernel).chain(host)
+    let operator = OPERATOR_ALIASES.iter().flat_map(|&(text, paths)| paths.iter().map(move |&path| (path, text)));
+    SOURCES.iter().copied().chain(kernel).chain(host).chain(operator)
 }

@@ -33,15 +33,21 @@ static std::string Describe(const std::list<ops::OpParamDef>& tensors, const std
 }
 
 static std::string Describe(const ops::OpAttrDef& attribute) {
-    const std::string floats = Array(attribute.floats_, [](float value) {
-        return std::to_string(__builtin_bit_cast(uint32_t, value));
-    });
+    const std::string& kind = attribute.kind_;
+    const auto spellFloat = [](float value) {
+        // JSON has no infinity, and this becomes one again as a float.
+        char text[32];
+        snprintf(text, sizeof text, "%.9g", std::isfinite(value) ? value : std::copysign(1e300, value));
+        return std::string(text);
+    };
+    std::string value = kind.find("float") != kind.npos  ? Array(attribute.floats_, spellFloat)
+                        : kind.find("bool") != kind.npos ? Array(attribute.integers_, Flag)
+                                                         : Numbers(attribute.integers_);
+    if (kind.find("list") == kind.npos) value = value.substr(1, value.size() - 2);
     return Object({{"name", Quoted(attribute.name_)},
                    {"required", Flag(attribute.option_ == ops::REQUIRED)},
-                   {"kind", Quoted(attribute.kind_)},
-                   {"integers", Numbers(attribute.integers_)},
-                   {"float_bits", floats},
-                   {"text", Quoted(attribute.text_)}});
+                   {"kind", Quoted(kind)},
+                   {"default", kind == "string" ? Quoted(attribute.text_) : value}});
 }
 
 // The structs that are being described, outermost first, and those that are done, innermost first.

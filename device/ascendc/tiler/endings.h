@@ -11,13 +11,16 @@ namespace hccl_sched {
 namespace tiler {
 
 // `signal` is 0 for a call of `exit`, or of the function `missing`. This allocates nothing: the heap may be broken.
-[[noreturn]] static void Stop(int signal, const void* address, const char* missing) {
+[[noreturn]] static void Stop(int signal, const void* address, const char* missing, const void* instruction = nullptr) {
     static char line[8192];
     void* frames[64];
     const int count = backtrace(frames, 64);
     int length = snprintf(line, 4096, "{\"stopped\":{\"signal\":%d,\"address\":%zu,\"missing\":\"%.3000s\",\"frames\":[0",
                           signal, size_t(address), missing);
-    for (int at = 0; at < count; at++) length += snprintf(line + length, 32, ",%zu", size_t(frames[at]));
+    // A return address lies behind its call, and perhaps on the next line.
+    for (int at = 0; at < count; at++) {
+        length += snprintf(line + length, 32, ",%zu", size_t(frames[at]) - (frames[at] != instruction));
+    }
     length += snprintf(line + length, 32, "]}}\n");
     Send(line, length);
     _exit(0);
@@ -37,7 +40,14 @@ __attribute__((constructor(101))) static void Guard() {
     sigaltstack(&stack, nullptr);
     struct sigaction action = {};
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    action.sa_sigaction = [](int signal, siginfo_t* info, void*) { Stop(signal, info->si_addr, ""); };
+    action.sa_sigaction = [](int signal, siginfo_t* info, void* context) {
+        const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+#ifdef __x86_64__
+        Stop(signal, info->si_addr, "", reinterpret_cast<void*>(machine.gregs[REG_RIP]));
+#else
+        Stop(signal, info->si_addr, "", reinterpret_cast<void*>(machine.pc));
+#endif
+    };
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGXCPU, SIGALRM, SIGXFSZ}) {
         sigaction(signal, &action, nullptr);
     }

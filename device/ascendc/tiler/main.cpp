@@ -21,7 +21,6 @@ static void ReceiveSide(gert::Side& side) {
         for (uint64_t member = 0; member < count; member++) {
             auto* tensor = new gert::Tensor;
             tensor->type_ = ge::DataType(ReceiveWord());
-            tensor->format_.origin_ = ge::Format(ReceiveWord());
             tensor->format_.storage_ = ge::Format(ReceiveWord());
             ReceiveShape(tensor->shape_.MutableOriginShape());
             ReceiveShape(tensor->shape_.MutableStorageShape());
@@ -59,12 +58,11 @@ static std::string Tile(const ops::OpDef& definition) {
     const bool accepted =
         (!functions.parse_ || functions.parse_(&parsing) == ge::GRAPH_SUCCESS) && tile(&context) == ge::GRAPH_SUCCESS;
     while (!Bindings().empty()) Unbind(Bindings().begin()->first);
-    return Object({{"accepted", Flag(accepted)},
-                   {"bytes", Bytes(context.tiling_.data_, std::min(context.tiling_.bytes_, kTilingCapacity))},
+    if (!accepted) return "null";
+    return Object({{"bytes", Bytes(context.tiling_.data_, std::min(context.tiling_.bytes_, kTilingCapacity))},
                    {"key", std::to_string(context.key_)},
                    {"blocks", std::to_string(context.blocks_)},
-                   {"workspace_bytes", std::to_string(context.workspaces_[0])},
-                   {"schedule_mode", std::to_string(context.scheduleMode_)}});
+                   {"workspace_bytes", std::to_string(context.workspaces_[0])}});
 }
 
 // The operator's constructors may already ask about the chip.

@@ -6,6 +6,7 @@
 mod cann;
 mod check;
 mod completions;
+mod describe;
 mod explain;
 mod inspect;
 mod new;
@@ -45,6 +46,7 @@ struct Cli {
 enum Command {
     Check(Box<check::Args>),
     New(new::Args),
+    Describe(describe::Args),
     Explain(explain::Args),
     Inspect(inspect::Args),
     QuantMatmulAllReduce(operator::run::Args),
@@ -67,6 +69,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         Command::Check(args) => check::run(*args),
         Command::New(args) => new::run(args),
+        Command::Describe(args) => describe::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::QuantMatmulAllReduce(args) => operator::run::run(args),

@@ -32,7 +32,7 @@ mirrored! {
         Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes
     }
     HostCall {
-        Group NamedWindow
+        Group NamedWindow NewTensor Run
     }
     Access {
         Plain Volatile Bulk

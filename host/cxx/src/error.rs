@@ -43,6 +43,9 @@ pub enum Error {
          `hccl-sched new KERNEL` writes one to start from"
     )]
     NoHostFunction,
+    /// An operator's folder is incomplete, or its host code fails.
+    #[error("{0}")]
+    Operator(String),
     /// The source compiles, but the model cannot run it.
     #[error("{0}")]
     Refused(String),

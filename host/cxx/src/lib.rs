@@ -15,12 +15,15 @@
 
 mod abi;
 mod compile;
+mod config;
 mod error;
 mod fault;
 mod image;
 mod local;
+mod operator;
 mod run;
 
 pub use compile::{Build, cache_dir, compiler_version};
 pub use error::Error;
+pub use operator::{AttributeDefinition, Definition, ElementType, Presence, TensorDefinition, Value};
 pub use run::Compiled;

@@ -71,6 +71,8 @@ enum Identity : uint32_t {
 enum HostCall : uint32_t {
     kGroup,
     kNamedWindow,
+    kNewTensor,
+    kRun,
 };
 
 enum Access : uint32_t {

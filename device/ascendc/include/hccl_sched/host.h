@@ -1,55 +1,9 @@
 // The host side of a check: what an operator's tiling and launch code do. See docs/host-function.md.
 #pragma once
 
-#include <initializer_list>
-
-#include "hccl_sched/ascendc/tiling_config.h"
-#include "kernel_operator.h"
+#include "hccl_sched/operators.h"
 
 namespace hccl_sched {
-namespace abi {
-
-// A copy of a container of integers, or of a braced list in which their types may differ.
-template <class T>
-struct List {
-    struct Item {
-        template <class U, class = std::enable_if_t<std::is_integral<U>::value || std::is_enum<U>::value>>
-        Item(U number) : value(static_cast<T>(number)) {}
-        operator T() const { return value; }
-        T value;
-    };
-
-    List() = default;
-    List(std::initializer_list<Item> items) { Take(items); }
-    template <class Container, class = decltype(Item(*std::declval<const Container&>().begin()))>
-    List(const Container& items) {
-        Take(items);
-    }
-    List(const List& other) { Take(other); }
-    List& operator=(const List& other) {
-        if (this != &other) Take(other);
-        return *this;
-    }
-    ~List() { delete[] start; }
-
-    size_t size() const { return count; }
-    const T* begin() const { return start; }
-    const T* end() const { return start + count; }
-
-    T* start = nullptr;
-    size_t count = 0;
-
-  private:
-    template <class Container>
-    void Take(const Container& items) {
-        delete[] start;
-        start = new T[items.size()];
-        count = 0;
-        for (const auto& item : items) start[count++] = item;
-    }
-};
-
-}  // namespace abi
 
 // One device, as its host function sees it.
 class Rank {
@@ -71,6 +25,21 @@ class Rank {
     // Uninitialised, 512-aligned device memory. Findings call it `name`.
     GM_ADDR Alloc(abi::Text name, uint64_t bytes) {
         return (GM_ADDR)hccl_sched_call(abi::kAlloc, abi::Word(name.start), name.bytes, bytes);
+    }
+
+    // `Alloc` with a `DT_*` type and a shape, for `Run`.
+    ::hccl_sched::Tensor Tensor(abi::Text name, uint32_t type, const abi::List<int64_t>& shape) {
+        return Tensor(name, type, shape, FORMAT_ND, shape);
+    }
+
+    // One that lies in memory in another `FORMAT_*`, and with that format's shape.
+    ::hccl_sched::Tensor Tensor(abi::Text name, uint32_t type, const abi::List<int64_t>& shape, uint32_t format,
+                                const abi::List<int64_t>& storageShape) {
+        ::hccl_sched::Tensor tensor;
+        tensor.type_ = type, tensor.format_ = format, tensor.shape_ = shape, tensor.storageShape_ = storageShape;
+        tensor.address_ =
+            (GM_ADDR)hccl_sched_call(abi::kHost, abi::kNewTensor, abi::Word(name.start), name.bytes, abi::Word(&tensor));
+        return tensor;
     }
 
     // The address of a device copy of `tiling`. Its Mc2CcTilings configure the servers of the next launch.
@@ -106,6 +75,19 @@ class Rank {
         Start<Parameters...>(kernel, Convert<Parameters>(std::forward<Arguments>(arguments))...);
     }
 
+    // Runs an operator of `--operator`, with the tiling that its own function gives. It blocks like `Launch`.
+    void Run(abi::Text type, const abi::List<Argument>& tensors, const abi::List<Attribute>& attributes = {}) {
+        hccl_sched_call(abi::kHost, abi::kRun, abi::Word(type.start), type.bytes, abi::Word(&tensors),
+                        abi::Word(&attributes));
+    }
+
+    // Runs it with this tiling instead. The folder then needs no tiling code.
+    void Run(abi::Text type, const abi::List<Argument>& tensors, const abi::List<Attribute>& attributes,
+             const ReadyTiling& tiling) {
+        hccl_sched_call(abi::kHost, abi::kRun, abi::Word(type.start), type.bytes, abi::Word(&tensors),
+                        abi::Word(&attributes), abi::Word(&tiling));
+    }
+
     // Blocks until every rank's host function has called it.
     void Barrier() { hccl_sched_call(abi::kBarrier); }
 
@@ -119,6 +101,9 @@ class Rank {
     static Parameter Convert(Argument&& argument) {
         if constexpr (std::is_pointer<Parameter>::value && std::is_pointer<std::decay_t<Argument>>::value) {
             return (Parameter)argument;
+        } else if constexpr (std::is_pointer<Parameter>::value &&
+                             std::is_same<std::decay_t<Argument>, ::hccl_sched::Tensor>::value) {
+            return (Parameter)argument.address_;
         } else {
             return std::forward<Argument>(argument);
         }

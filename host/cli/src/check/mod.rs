@@ -37,6 +37,7 @@ use crate::{output, system};
 #[command(after_help = "\
 Examples:
   hccl-sched check kernel.cpp --ranks 8
+  hccl-sched check host.cpp --operator ops/dispatch --operator ops/combine --platform a3 --ranks 8
   hccl-sched check kernel.cpp --platform a2,a3 --ranks 2,4,8 -D TOKENS=0,1,64
   hccl-sched check kernel.cpp --timeline schedule.html
   hccl-sched check kernel.cpp --deny warnings --format junit --output report.xml
@@ -46,6 +47,9 @@ pub(crate) struct Args {
     /// The C++ files of the kernel and its host function
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// An operator's folder, with op_host/ and op_kernel/, for the host function's Run
+    #[arg(long = "operator", value_name = "DIR")]
+    operators: Vec<PathBuf>,
     /// Search a folder for headers
     #[arg(short = 'I', long, value_name = "DIR")]
     include: Vec<PathBuf>,
@@ -204,6 +208,7 @@ impl Args {
     fn common_command(&self) -> Vec<OsString> {
         let mut words = vec![env::args_os().next().unwrap_or_else(|| "hccl-sched".into()), "check".into()];
         words.extend(self.files.iter().map(|file| path_argument(file)));
+        words.extend(self.operators.iter().flat_map(|folder| ["--operator".into(), path_argument(folder)]));
         words.extend(self.include.iter().flat_map(|folder| ["-I".into(), path_argument(folder)]));
         let allowed = self.allow.iter().map(|rule| ("--allow", rule.to_string()));
         let levels = allowed.chain(self.deny.iter().map(|name| ("--deny", name.clone())));

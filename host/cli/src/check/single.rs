@@ -1,6 +1,7 @@
 //! Checks one configuration in this process, and writes the files that go with the result.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -35,6 +36,7 @@ pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
 
 fn build(args: &Args, configuration: &Configuration) -> Build {
     let build = args.files.iter().fold(Build::new(configuration.platform), Build::file);
+    let build = args.operators.iter().fold(build, Build::operator);
     let build = args.include.iter().fold(build, Build::include);
     let build = configuration.kernel_type.iter().fold(build, |build, name| build.kernel_type(name.0));
     configuration.defines.iter().fold(build, |build, define| build.define(define.to_string()))
@@ -54,7 +56,13 @@ pub(super) fn run(
     tell(Message::Compiling);
     let started = Instant::now();
     let program = build(args, &configuration).compile()?;
-    let compile = started.elapsed();
+    let compile = Rc::new(Cell::new(started.elapsed()));
+    let (builder, total, since) = (tell.clone(), compile.clone(), Cell::new(started));
+    let program = program.on_build(move |starts| {
+        let elapsed = since.replace(Instant::now()).elapsed();
+        total.set(total.get() + if starts { Duration::ZERO } else { elapsed });
+        builder(if starts { Message::Compiling } else { Message::Checking });
+    });
     tell(Message::Checking);
     let (counter, next) = (tell.clone(), Cell::new(Instant::now()));
     let checker = checker.on_progress(move |executions| {
@@ -64,6 +72,7 @@ pub(super) fn run(
         }
     });
     let mut report = checker.run(&program)?;
+    let compile = compile.get();
     let seconds = Seconds { compile: compile.as_secs_f64(), check: (started.elapsed() - compile).as_secs_f64() };
 
     let mut outcome = Outcome {

@@ -47,21 +47,29 @@ pub(super) struct Cache {
 impl Cache {
     pub(super) fn open(root: &Path) -> Result<Self, Error> {
         let folder = path::absolute(root.join("builds")).map_err(Error::cache(root))?;
-        let key = hccl_sched_ascendc::files().fold(Key::default(), |key, (path, text)| key.and(path).and(text));
-        let cache = Self { headers: folder.join(format!("headers-{:016x}", key.0 as u64)), folder };
-        cache.write_headers().map_err(Error::cache(root))?;
-        Ok(cache)
+        let cache = Self { headers: PathBuf::new(), folder };
+        let headers = cache.folder_of("headers", hccl_sched_ascendc::files().map(|(path, text)| (Path::new(path), text)))?;
+        Ok(Self { headers, ..cache })
     }
 
-    fn write_headers(&self) -> io::Result<()> {
+    /// A folder with these files, named after their content.
+    pub(super) fn folder_of<'a>(&self, kind: &str, files: impl Iterator<Item = (&'a Path, &'a str)>) -> Result<PathBuf, Error> {
+        let files: Vec<_> = files.collect();
+        let key = files.iter().fold(Key::default(), |key, (path, text)| key.and(path.as_os_str().as_encoded_bytes()).and(text));
+        let folder = self.folder.join(format!("{kind}-{:016x}", key.0 as u64));
+        self.write_files(&folder, &files).map_err(Error::cache(self.folder.parent().unwrap_or(&folder)))?;
+        Ok(folder)
+    }
+
+    fn write_files(&self, folder: &Path, files: &[(&Path, &str)]) -> io::Result<()> {
         // What lies here gets executed, so no other user may write to it.
         let mut folders = fs::DirBuilder::new();
-        folders.recursive(true).mode(0o700).create(&self.headers)?;
-        File::open(&self.headers)?.set_modified(SystemTime::now())?;
-        for (name, text) in hccl_sched_ascendc::files() {
-            let path = self.headers.join(name);
+        folders.recursive(true).mode(0o700).create(folder)?;
+        File::open(folder)?.set_modified(SystemTime::now())?;
+        for (name, text) in files {
+            let path = folder.join(name);
             if !fs::read(&path).is_ok_and(|present| present == text.as_bytes()) {
-                folders.create(path.parent().unwrap_or(&self.headers))?;
+                folders.create(path.parent().unwrap_or(folder))?;
                 self.publish(&path, &[text.as_bytes()])?;
             }
         }

@@ -26,11 +26,19 @@ const RUNTIME: &str = "-std=gnu++17 -O2 -fPIC -fvisibility=hidden -fno-builtin -
 /// Signed return addresses would spoil the frame walk.
 const MACHINE: &str = if cfg!(target_arch = "aarch64") { "-mbranch-protection=none" } else { "" };
 const LINK: &str = "-shared -Wl,-z,defs,-z,now,-z,noexecstack,-Bsymbolic";
+/// An operator's host code. Each function has a section, so that the linker misses only what can be reached.
+const PLAIN: &str = "-std=gnu++17 -O0 -gdwarf-4 -g1 -gz=none -w -fPIC -fpermissive -Wno-narrowing -fsigned-char \
+    -ffunction-sections -fdata-sections";
+/// At a fixed address, so that the frames of a crash are places in the file.
+const LINK_TILER: &str = "-no-pie -pthread -Wl,--gc-sections,--no-demangle";
 
+#[derive(Clone)]
 pub(super) struct Compiler {
     command: Vec<OsString>,
     /// Its predefined macros, which name its kind, version and target.
     macros: String,
+    /// Whether it builds code that runs apart from the check, without hooks.
+    is_plain: bool,
 }
 
 impl Compiler {
@@ -42,12 +50,16 @@ impl Compiler {
             Some(text) => text.split_whitespace().map(OsString::from).collect(),
             None => vec![given],
         };
-        let mut compiler = Self { command, macros: String::new() };
+        let mut compiler = Self { command, macros: String::new(), is_plain: false };
         compiler.macros = compiler.answer("-dM -E -x c++ /dev/null")?;
         if !compiler.macros.contains("__GNUC__") {
             return Err(compiler.missing(io::Error::other("it answers as neither GCC nor clang does")));
         }
         Ok(compiler)
+    }
+
+    pub(super) fn plain(&self) -> Self {
+        Self { is_plain: true, ..self.clone() }
     }
 
     pub(super) fn answer(&self, question: &str) -> Result<String, Error> {
@@ -66,7 +78,8 @@ impl Compiler {
     /// All that compiled code depends on, apart from its source.
     pub(super) fn key(&self, cache: &Cache) -> Key {
         let key = self.command.iter().fold(Key::default(), |key, word| key.and(word.as_encoded_bytes()));
-        let key = [&self.macros, USER, GCC, CLANG, RUNTIME, MACHINE, LINK].iter().fold(key, Key::and);
+        let key = [&self.macros, USER, GCC, CLANG, RUNTIME, MACHINE, LINK, PLAIN, LINK_TILER].iter().fold(key, Key::and);
+        let key = key.and([self.is_plain.into()]);
         key.and(cache.headers.as_os_str().as_encoded_bytes())
     }
 
@@ -84,7 +97,10 @@ impl Compiler {
     }
 
     fn for_user_code(&self) -> Command {
-        self.with(&[USER, MACHINE, if self.is_clang() { CLANG } else { GCC }])
+        match self.is_plain {
+            true => self.with(&[PLAIN]),
+            false => self.with(&[USER, MACHINE, if self.is_clang() { CLANG } else { GCC }]),
+        }
     }
 
     fn run(&self, command: &mut Command) -> Result<Vec<u8>, Error> {
@@ -115,13 +131,20 @@ impl Compiler {
         self.produce(cache, &mut command, "", &[] as &[&[u8]])
     }
 
+    pub(super) fn compile_tiler(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
+        let mut command = self.with(&[PLAIN, "-c -pipe"]);
+        for folder in ["op_host", "include"] {
+            command.arg("-I").arg(cache.headers.join(folder));
+        }
+        self.produce(cache, command.arg(cache.headers.join("tiler/main.cpp")), "", &[] as &[&[u8]])
+    }
+
     pub(super) fn link(&self, cache: &Cache, objects: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
-        let wrapper = Regex::new(r"__wrap_(\w\w+)").expect("the pattern is valid");
-        let wrappers =
-            hccl_sched_ascendc::files().flat_map(|(_, text)| text.lines().filter(|line| line.contains("__wrap_")));
-        let wraps =
-            wrappers.flat_map(|line| wrapper.captures_iter(line)).map(|name| format!("-Wl,--wrap={}", &name[1]));
-        self.produce(cache, self.with(&[LINK]).args(wraps), "o", objects)
+        self.produce(cache, self.with(&[LINK]).args(wraps("runtime/")), "o", objects)
+    }
+
+    pub(super) fn link_tiler(&self, cache: &Cache, objects: &[&[u8]]) -> Result<Vec<u8>, Error> {
+        self.produce(cache, self.with(&[LINK_TILER]).args(wraps("tiler/")), "o", objects)
     }
 
     /// Runs `command` on files with these contents, and returns its output file.
@@ -142,4 +165,12 @@ impl Compiler {
         self.run(command.arg("-o").arg(&output).env("TMPDIR", scratch.path()))?;
         fs::read(&output).map_err(Error::cache(&output))
     }
+}
+
+/// The options that send a call of `f` to `__wrap_f`, for each such name in one of our folders.
+fn wraps(folder: &str) -> Vec<String> {
+    let wrapper = Regex::new(r"__wrap_(\w\w+)").expect("the pattern is valid");
+    let files = hccl_sched_ascendc::files().filter(|(path, _)| path.starts_with(folder));
+    let lines = files.flat_map(|(_, text)| text.lines().filter(|line| line.contains("__wrap_")));
+    lines.flat_map(|line| wrapper.captures_iter(line)).map(|name| format!("-Wl,--wrap={}", &name[1])).collect()
 }

@@ -32,6 +32,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     read().map_err(Error::input(path))
 }
 
+/// A file's text as UTF-8, without a byte order mark.
+pub(crate) fn read_text(path: &Path) -> Result<Vec<u8>, Error> {
+    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.as_bytes().into())
+}
+
 /// A path that the compiler cannot take for an option or a response file.
 pub(super) fn argument(path: &Path) -> OsString {
     let plain = !matches!(path.as_os_str().as_bytes().first(), Some(b'-' | b'@' | b'='));
@@ -39,10 +44,10 @@ pub(super) fn argument(path: &Path) -> OsString {
 }
 
 /// One file after preprocessing, for one kind of core.
-pub(super) struct Unit {
-    pub(super) text: Vec<u8>,
+pub(crate) struct Unit {
+    pub(crate) text: Vec<u8>,
     /// The lines that come from neither our headers nor the system's.
-    users: Vec<u8>,
+    pub(crate) users: Vec<u8>,
     system: Vec<PathBuf>,
 }
 
@@ -52,8 +57,8 @@ impl Unit {
         cache: &Cache,
         options: &[OsString],
         file: &Path,
-        content: &[u8],
     ) -> Result<Self, Error> {
+        let content = &read(file)?[..];
         let is_utf16 =
             encoding_rs::Encoding::for_bom(content).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
         let text = if is_utf16 || content.contains_str(NO_BREAK_SPACE) {
@@ -86,7 +91,7 @@ impl Unit {
     }
 
     /// Whether the code can differ from `other`, the same file for the other kind of core.
-    pub(super) fn tells_kinds_apart(&self, other: &Self) -> bool {
+    pub(crate) fn tells_kinds_apart(&self, other: &Self) -> bool {
         self.users != other.users || self.users.contains_str("g_coreType")
     }
 

@@ -37,17 +37,25 @@ impl Image {
     /// The user's frames at an offset from the base, innermost first. There are several where code was inlined.
     pub(crate) fn locate(&self, offset: u64) -> Vec<Location> {
         let lines = self.lines.get_or_init(|| Lines::from_dwarf(dwarf(&self.bytes)?).ok());
-        let mut found = Vec::new();
-        if let Some(mut frames) = lines.as_ref().and_then(|lines| lines.find_frames(offset).skip_all_loads().ok()) {
-            while let Ok(Some(frame)) = frames.next() {
-                // Columns are those of the preprocessed text, so they are left out.
-                found.extend(
-                    frame.location.and_then(|at| Some(Location::new(self.sources.users_name(at.file?)?, at.line?, 0))),
-                );
-            }
-        }
-        found
+        lines.as_ref().map(|lines| frames_at(lines, &self.sources, offset)).unwrap_or_default()
     }
+}
+
+/// The user's frames at these addresses of a program that is not loaded.
+pub(crate) fn locate_in(program: &[u8], sources: &Sources, addresses: &[u64]) -> Vec<Location> {
+    let Some(lines) = dwarf(program).and_then(|dwarf| Lines::from_dwarf(dwarf).ok()) else { return Vec::new() };
+    addresses.iter().filter(|&&address| address != 0).flat_map(|&address| frames_at(&lines, sources, address)).collect()
+}
+
+fn frames_at(lines: &Lines, sources: &Sources, offset: u64) -> Vec<Location> {
+    let mut found = Vec::new();
+    if let Ok(mut frames) = lines.find_frames(offset).skip_all_loads() {
+        while let Ok(Some(frame)) = frames.next() {
+            // Columns are those of the preprocessed text, so they are left out.
+            found.extend(frame.location.and_then(|at| Some(Location::new(sources.users_name(at.file?)?, at.line?, 0))));
+        }
+    }
+    found
 }
 
 pub(super) fn dwarf(bytes: &[u8]) -> Option<gimli::Dwarf<Reader>> {

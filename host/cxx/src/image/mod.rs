@@ -19,9 +19,9 @@ use libloading::Library;
 use object::{Object, ObjectSection, elf};
 use tempfile::NamedTempFile;
 
-pub(crate) use self::lines::Sources;
+pub(crate) use self::lines::{Sources, locate_in};
 pub(crate) use self::set::{Builds, Images};
-pub(crate) use self::symbols::{Symbol, Symbols};
+pub(crate) use self::symbols::{Symbol, Symbols, demangled};
 use crate::Error;
 
 const MAX_GLOBAL_BYTES: u64 = 256 << 20;

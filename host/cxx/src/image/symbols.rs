@@ -13,9 +13,13 @@ pub(crate) struct Symbol {
 impl Symbol {
     /// The name as the source spells it.
     pub(crate) fn readable(&self) -> String {
-        let demangled = cpp_demangle::Symbol::new(&self.name).ok().filter(|_| self.name.starts_with("_Z"));
-        demangled.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| self.name.clone())
+        demangled(&self.name)
     }
+}
+
+pub(crate) fn demangled(name: &str) -> String {
+    let symbol = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
+    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
 }
 
 pub(crate) struct Symbols {
@@ -46,6 +50,13 @@ impl Symbols {
 
     pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Symbol> {
         self.defined.iter().filter(move |symbol| symbol.name == name)
+    }
+
+    /// Whether a function, or a class that one belongs to, has this identifier.
+    pub(crate) fn mention(&self, identifier: &str) -> bool {
+        let mangled = format!("{}{identifier}", identifier.len());
+        let is_whole = |name: &str, at: usize| !name[..at].ends_with(|letter: char| letter.is_ascii_digit());
+        self.defined.iter().any(|Symbol { name, .. }| name.match_indices(&mangled).any(|(at, _)| is_whole(name, at)))
     }
 
     /// Whether the name of an import starts with one of `prefixes`.

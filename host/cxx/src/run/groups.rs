@@ -94,6 +94,11 @@ pub(super) fn declare(caller: Caller, name: &str, members: Vec<u32>) -> Judged<(
     })
 }
 
+/// How many ranks a name spans, unless that is all of them.
+pub(super) fn size(caller: Caller, name: &str) -> Option<usize> {
+    with(caller, |groups| groups.named.get(name)?.members.as_ref().map(Vec::len))
+}
+
 const OWN_NAME: &str = "each member calls Group before it uses the name, and each set of ranks needs a name of its own";
 
 /// The communicator of a name that a launch has at this position.

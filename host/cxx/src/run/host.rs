@@ -1,13 +1,17 @@
 //! The host function: its start, its `Rank` and its tilings.
 
+use std::convert::Infallible;
+
 use hccl_sched_core::Rule;
-use hccl_sched_core::tiling::{CC_BYTES, INIT_BYTES, TilingConfig};
+use hccl_sched_core::tiling::TilingConfig;
 use hccl_sched_sim::guest::Request;
 use rustc_hash::FxHashMap;
 
 use super::actor::Caller;
 use super::groups::{self, Groups};
 use super::launch::{self, Launch};
+use super::operator;
+use crate::config::{self, Memory};
 use crate::abi::{Arguments, ConfigCall, HostCall, Service};
 use crate::fault::{Judged, intact, refused};
 
@@ -33,7 +37,6 @@ pub(super) fn run(caller: Caller) -> Judged<()> {
     }
     if program.constructed.get() == 0 {
         construct(caller);
-        program.link.refuel();
     }
     caller.call(program.host_function, 0, 0, 0);
     Ok(())
@@ -53,6 +56,8 @@ pub(super) fn construct(caller: Caller) {
         image.constructors().for_each(|constructor| caller.call(constructor, 0, 0, 0));
     }
     initialising.set(0);
+    // Executions differ in which images they construct here, and must not differ in when they tick.
+    program.link.refuel();
 }
 
 /// A static variable is initialised once for all ranks, so its value may not depend on one.
@@ -69,7 +74,7 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
         return refused!("only the host function can use its Rank");
     }
     outside_initialiser(caller)?;
-    let &[a, b, c, d, e, ..] = arguments;
+    let &[a, b, c, d, e, f, ..] = arguments;
     match service {
         Service::Alloc => Ok(caller.ask(Request::Alloc { name: &caller.text(a, b), bytes: c })),
         Service::Tiling => Ok(groups::tiling(caller, caller.bytes(a, b))),
@@ -80,6 +85,8 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
                 let members: Vec<_> = (0..e).map(|index| caller.read(d + 4 * index)).collect();
                 groups::declare(caller, &caller.text(b, c), members).map(|()| 0)
             }
+            HostCall::NewTensor => operator::allocate(caller, &caller.text(b, c), d),
+            HostCall::Run => operator::run(caller, &caller.text(b, c), [d, e, f]).map(|()| 0),
             HostCall::NamedWindow => {
                 groups::communicator(caller, &caller.text(b, c), 0).map(|number| caller.ask(Request::Window(number)))
             }
@@ -88,55 +95,35 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
 }
 
 /// A method of `Mc2CcTilingConfig`, whose object holds the core's builder.
-pub(super) fn configure(caller: Caller, &[call, state, a, b, c, d, e, f, g, h, i, _]: &Arguments) -> Judged<u64> {
+pub(super) fn configure(mut caller: Caller, arguments: &Arguments) -> Judged<u64> {
+    let (&[call, state, a, b, ..], platform) = (arguments, caller.me().platform);
     let call = intact(ConfigCall::from_raw(call))?;
-    let mut config = match call {
-        ConfigCall::NewConfig => {
-            TilingConfig::new(caller.me().platform, caller.bytes(a, b), c as u32, caller.bytes(d, e))
-                .with_types(f as u32, g as u8, h as u8)
-        }
-        _ => caller.read(state),
+    let Ok(mut config) = match call {
+        ConfigCall::NewConfig => config::new(platform, &mut caller, arguments),
+        _ => Ok(caller.read(state)),
     };
     if [ConfigCall::WriteInit, ConfigCall::WriteCc].contains(&call)
         && [a, b].iter().any(|&at| caller.program().is_device(at))
     {
         return refused!("fill a tiling in the host's own memory, and copy it to the device with Tiling");
     }
-    let mut result = Ok(());
-    match call {
-        ConfigCall::NewConfig => config.set_comm_engine(i as u8),
-        ConfigCall::SetOpType => result = config.set_op_type(a as u32),
-        ConfigCall::SetGroupName => result = config.set_group_name(caller.bytes(a, b)),
-        ConfigCall::SetAlgConfig => result = config.set_alg_config(caller.bytes(a, b)),
-        ConfigCall::SetReduceType => result = config.set_reduce_type(a as u32, b as u8, c as u8),
-        ConfigCall::SetStepSize => {
-            result = config.set_step_size(a as u8);
-            if result.is_err() && a != 0 {
-                let message = format!("SetStepSize is refused on {}: only A3 has steps", caller.me().platform);
-                caller.report(Rule::UnsupportedCall, &message);
-            }
-        }
-        ConfigCall::SetSkipLocalRankCopy => result = config.set_skip_local_rank_copy(a as u8),
-        ConfigCall::SetSkipBufferWindowCopy => result = config.set_skip_buffer_window_copy(a as u8),
-        ConfigCall::SetDebugMode => result = config.set_debug_mode(a as u8),
-        ConfigCall::SetQueueNum => config.set_queue_num(a as u16),
-        ConfigCall::SetCommBlockNum => config.set_comm_block_num(a as u16),
-        ConfigCall::SetCommEngine => config.set_comm_engine(a as u8),
-        ConfigCall::WriteInit => {
-            let mut init = caller.read(a);
-            result = config.write_init(&mut init);
-            caller.write(a, init);
-        }
-        ConfigCall::WriteCc => {
-            let (mut init, mut cc) =
-                (if a == 0 { [0; INIT_BYTES] } else { caller.read(a) }, caller.read::<[u8; CC_BYTES]>(b));
-            result = config.write_cc(&mut init, &mut cc, b.wrapping_sub(a) as u32);
-            caller.write(b, cc);
-            if a != 0 {
-                caller.write(a, init);
-            }
-        }
+    let Ok(result) = config::apply(&mut config, call, &mut caller, arguments);
+    if call == ConfigCall::SetStepSize && result.is_err() && a != 0 {
+        caller.report(Rule::UnsupportedCall, &format!("SetStepSize is refused on {platform}: only A3 has steps"));
     }
     caller.write(state, config);
     Ok(result.is_err().into())
+}
+
+impl Memory for Caller<'_> {
+    type Error = Infallible;
+
+    fn read(&mut self, address: u64, bytes: u64) -> Result<Vec<u8>, Infallible> {
+        Ok(self.bytes(address, bytes).into())
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Infallible> {
+        self.copy(address, bytes.as_ptr() as u64, bytes.len() as u64);
+        Ok(())
+    }
 }

@@ -22,6 +22,11 @@ pub(super) struct Order {
     /// `enter(copy of arguments, kernel)` calls it.
     pub(super) enter: u64,
     pub(super) arguments: Vec<u8>,
+    /// The type that an operator's template key declares.
+    pub(super) selected_type: Option<KernelType>,
+    /// What an operator's build says of automatic synchronisation.
+    #[expect(dead_code, reason = "the model has no pipes yet")]
+    pub(super) auto_sync: Option<bool>,
     /// The type, if neither the kernel nor the user names one.
     pub(super) default_type: KernelType,
     pub(super) blocks: u32,
@@ -57,7 +62,7 @@ pub(super) fn function(
     }
     let (builds, arguments) = (caller.program().files, caller.bytes(data, bytes).to_vec());
     let (groups, default_type) = (groups::names_for(caller, &arguments), KernelType::MixAic12);
-    run(caller, Order { builds, kernel, enter, arguments, default_type, blocks: blocks as u32, tiling_key, groups })
+    run(caller, Order { builds, kernel, enter, arguments, selected_type: None, auto_sync: None, default_type, blocks: blocks as u32, tiling_key, groups })
 }
 
 /// Returns when the launch has ended.
@@ -70,6 +75,7 @@ pub(super) fn run(caller: Caller, order: Order) -> Judged<()> {
     };
     let twin = for_aic.twin_of(for_aiv, kernel);
     let declared = for_aiv.kernel_type(kernel, tiling_key).or_else(|| for_aic.kernel_type(twin?, tiling_key));
+    let declared = order.selected_type.or(declared);
     let kernel_type = declared.or(program.kernel_type).unwrap_or(order.default_type);
     if twin.is_none() && kernel_type.cores(1).0 > 0 {
         return refused!("`{}` runs on AICs too, but is not compiled for them", function.readable());

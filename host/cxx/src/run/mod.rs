@@ -8,6 +8,7 @@ mod groups;
 mod hccl;
 mod host;
 mod launch;
+mod operator;
 mod pipe;
 mod serve;
 mod sync;
@@ -28,6 +29,7 @@ use self::host::Hosts;
 use crate::Error;
 use crate::image::{Builds, Image, Images, Symbol};
 use crate::local::Core;
+use crate::operator::Operators;
 
 /// By rank and core.
 type Cores = FxHashMap<(u32, CoreId), Box<RefCell<Core>>>;
@@ -40,6 +42,7 @@ pub struct Compiled {
     images: Images,
     /// The files that hold the host function, which runs in the build for AIVs.
     files: Builds,
+    operators: Operators,
     link: Link,
     host_function: u64,
     device: Cell<(u64, u64)>,
@@ -56,7 +59,7 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn new(platform: Platform, kernel_type: Option<KernelType>, builds: Vec<Image>) -> Result<Self, Error> {
+    pub(crate) fn new(platform: Platform, kernel_type: Option<KernelType>, builds: Vec<Image>, operators: Operators) -> Result<Self, Error> {
         let images = Images::new();
         let files = images.add(builds)?;
         let main = images.of(files, CoreKind::Aiv);
@@ -66,6 +69,7 @@ impl Compiled {
             link: Link::new(main)?,
             images,
             files,
+            operators,
             kernel_type,
             device: Cell::default(),
             constructed: Cell::default(),
@@ -75,6 +79,14 @@ impl Compiled {
             hosts: RefCell::default(),
             cores: RefCell::default(),
         })
+    }
+
+    /// Has `observer` called with `true` when a check stops to build an operator or its tiling, and with `false` when
+    /// it goes on. That time does not count against the check's budget.
+    #[must_use]
+    pub fn on_build(mut self, observer: impl Fn(bool) + 'static) -> Self {
+        self.operators.observer = Box::new(observer);
+        self
     }
 
     fn is_device(&self, address: u64) -> bool {
