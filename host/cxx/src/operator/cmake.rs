@@ -35,22 +35,23 @@ impl Options {
             at = command.span.end;
             let arguments = command.rest(0);
             let words: Vec<_> = arguments.split([' ', '\t', '\n', '"', ';']).filter(|word| !word.is_empty()).collect();
-            match (&*command.name.to_ascii_lowercase(), branches.last_mut()) {
+            let name = &*command.name.to_ascii_lowercase();
+            match (name, branches.last_mut()) {
                 (b"if", _) => branches.push(Branch { taken: holds(&words, platform), earlier_taken: Some(false) }),
-                (name @ (b"elseif" | b"else"), Some(branch)) => {
+                (b"elseif" | b"else", Some(branch)) => {
                     branch.earlier_taken = either(branch.earlier_taken, branch.taken);
                     let own = if name == b"else" { Some(true) } else { holds(&words, platform) };
                     branch.taken = either(branch.earlier_taken, own.map(|own| !own)).map(|skipped| !skipped);
                 }
                 (b"endif", _) => _ = branches.pop(),
-                (name, _) if branches.iter().all(|branch| branch.taken != Some(false)) => {
+                _ => {
                     let is_certain = branches.iter().all(|branch| branch.taken.is_some());
                     let sets_kernels = name == b"add_ops_compile_options" || name == b"npu_op_kernel_options";
-                    if !sets_kernels || concerns(&words, platform, operator) {
+                    let is_reached = branches.iter().all(|branch| branch.taken != Some(false));
+                    if is_reached && (!sets_kernels || concerns(&words, platform, operator)) {
                         self.take(&words, sets_kernels && is_certain);
                     }
                 }
-                _ => {}
             }
         }
     }
