@@ -19,7 +19,11 @@ pub(crate) trait Memory {
 }
 
 /// The constructor, before [`apply`] has completed it.
-pub(crate) fn new<M: Memory>(platform: Platform, memory: &mut M, arguments: &Arguments) -> Result<TilingConfig, M::Error> {
+pub(crate) fn new<M: Memory>(
+    platform: Platform,
+    memory: &mut M,
+    arguments: &Arguments,
+) -> Result<TilingConfig, M::Error> {
     let &[_, _, a, b, c, d, e, f, g, h, ..] = arguments;
     let config = TilingConfig::new(platform, &memory.read(a, b)?, c as u32, &memory.read(d, e)?);
     Ok(config.with_types(f as u32, g as u8, h as u8))

@@ -48,14 +48,21 @@ impl Cache {
     pub(super) fn open(root: &Path) -> Result<Self, Error> {
         let folder = path::absolute(root.join("builds")).map_err(Error::cache(root))?;
         let cache = Self { headers: PathBuf::new(), folder };
-        let headers = cache.folder_of("headers", hccl_sched_ascendc::files().map(|(path, text)| (Path::new(path), text)))?;
+        let headers =
+            cache.folder_of("headers", hccl_sched_ascendc::files().map(|(path, text)| (Path::new(path), text)))?;
         Ok(Self { headers, ..cache })
     }
 
     /// A folder with these files, named after their content.
-    pub(super) fn folder_of<'a>(&self, kind: &str, files: impl Iterator<Item = (&'a Path, &'a str)>) -> Result<PathBuf, Error> {
+    pub(super) fn folder_of<'a>(
+        &self,
+        kind: &str,
+        files: impl Iterator<Item = (&'a Path, &'a str)>,
+    ) -> Result<PathBuf, Error> {
         let files: Vec<_> = files.collect();
-        let key = files.iter().fold(Key::default(), |key, (path, text)| key.and(path.as_os_str().as_encoded_bytes()).and(text));
+        let key = files
+            .iter()
+            .fold(Key::default(), |key, (path, text)| key.and(path.as_os_str().as_encoded_bytes()).and(text));
         let folder = self.folder.join(format!("{kind}-{:016x}", key.0 as u64));
         self.write_files(&folder, &files).map_err(Error::cache(self.folder.parent().unwrap_or(&folder)))?;
         Ok(folder)

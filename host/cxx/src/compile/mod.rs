@@ -126,7 +126,10 @@ impl Build {
 }
 
 /// Maps `work` over `items`, a few at a time. The error is that of the first item that has one.
-pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R, Error> + Sync) -> Result<Vec<R>, Error> {
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<R, Error> + Sync,
+) -> Result<Vec<R>, Error> {
     let mut results = Vec::new();
     for batch in items.chunks(thread::available_parallelism().map_or(2, |cores| cores.get().max(2))) {
         thread::scope(|scope| {

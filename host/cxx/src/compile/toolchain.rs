@@ -87,7 +87,12 @@ impl Toolchain {
         let includes = ours.iter().chain(&self.includes).flat_map(|folder| ["-I".into(), source::argument(folder)]);
         let chip = (self.platform.npu_arch() != 2201).then(|| "-D__DAV_C310__".into());
         let start = ["-include".into(), prelude.into(), "-DHCCL_SCHED".into()].into_iter().chain(chip);
-        start.chain(defines(built_in)).chain(includes).chain(extra.iter().cloned()).chain(defines(&self.defines)).collect()
+        start
+            .chain(defines(built_in))
+            .chain(includes)
+            .chain(extra.iter().cloned())
+            .chain(defines(&self.defines))
+            .collect()
     }
 
     pub(crate) fn preprocess(&self, kind: CoreKind, file: &Path, extra: &[OsString]) -> Result<Unit, Error> {
@@ -150,7 +155,8 @@ impl Toolchain {
     pub(crate) fn link_tiler(&self, objects: &[&[u8]]) -> Result<Linked, Error> {
         let link = || match self.plain.link_tiler(&self.cache, objects) {
             Err(Error::Compile(output)) => {
-                let pattern = Regex::new(r"undefined (?:reference to [`']|symbol: )([\w.$]+)").expect("the pattern is valid");
+                let pattern =
+                    Regex::new(r"undefined (?:reference to [`']|symbol: )([\w.$]+)").expect("the pattern is valid");
                 let mut symbols: Vec<_> = pattern.captures_iter(&output).map(|found| found[1].to_owned()).collect();
                 symbols.sort();
                 symbols.dedup();

@@ -48,7 +48,11 @@ impl Call {
         attributes: &[(String, Value)],
     ) -> Result<Self, String> {
         let tensors = bind_tensors(definition, tensors)?;
-        Ok(Self { layouts: layouts(definition, &tensors)?, attributes: bind_attributes(definition, attributes)?, tensors })
+        Ok(Self {
+            layouts: layouts(definition, &tensors)?,
+            attributes: bind_attributes(definition, attributes)?,
+            tensors,
+        })
     }
 
     /// The names of the groups of contexts 0 and 1.

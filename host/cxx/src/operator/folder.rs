@@ -92,7 +92,9 @@ impl Folder {
     pub(super) fn types(&self) -> Vec<(String, &Path)> {
         let mut types = Vec::new();
         for (file, code) in self.host.iter().filter(|(file, _)| is_source(file)) {
-            types.extend(text::calls(code, "OP_ADD").map(|call| (call.argument(0).to_str_lossy().into_owned(), &**file)));
+            types.extend(
+                text::calls(code, "OP_ADD").map(|call| (call.argument(0).to_str_lossy().into_owned(), &**file)),
+            );
         }
         types.sort_by(|a: &(String, _), b| a.0.cmp(&b.0));
         types.dedup_by(|later, earlier| later.0 == earlier.0);
@@ -133,7 +135,8 @@ impl Folder {
     /// The file in `op_kernel` that has this name, with any ending of a source.
     pub(super) fn kernel_file(&self, stem: &str) -> Option<&Path> {
         let kernels = self.path.join("op_kernel");
-        let is_named = |file: &&PathBuf| file.starts_with(&kernels) && is_source(file) && file.with_extension("").ends_with(stem);
+        let is_named =
+            |file: &&PathBuf| file.starts_with(&kernels) && is_source(file) && file.with_extension("").ends_with(stem);
         let files = self.files.iter().filter(is_named);
         files.min_by_key(|file| (chip::fit(self.platform, file), file.iter().count())).map(|file| &**file)
     }
@@ -154,7 +157,8 @@ impl Folder {
             folders.flat_map(|folder| files_in(&folder)).collect()
         };
         let neighbours = || {
-            let beside = self.above.first().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+            let beside =
+                self.above.first().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
             let mut beside: Vec<_> = beside.map(|entry| entry.path()).collect();
             beside.sort();
             let parts = beside.iter().flat_map(|folder| [folder.join("op_host"), folder.join("op_kernel")]);

@@ -37,12 +37,14 @@ pub(super) fn find(tools: &Toolchain, folder: &Folder, source: &Path) -> Result<
             let target = match beside.filter(|path| path.is_file()) {
                 Some(path) => Some(path),
                 None if ours() => None,
-                None => tools.includes.iter().map(|folder| folder.join(&name)).find(|path| path.is_file()).or_else(|| {
-                    let place = place_of(&name)?;
-                    let known = leads.get(&place).map(|(_, target)| target.clone());
-                    let target = known.or_else(|| search(folder, &file, Path::new(&name)))?;
-                    Some(leads.entry(place).or_insert((name, target)).1.clone())
-                }),
+                None => {
+                    tools.includes.iter().map(|folder| folder.join(&name)).find(|path| path.is_file()).or_else(|| {
+                        let place = place_of(&name)?;
+                        let known = leads.get(&place).map(|(_, target)| target.clone());
+                        let target = known.or_else(|| search(folder, &file, Path::new(&name)))?;
+                        Some(leads.entry(place).or_insert((name, target)).1.clone())
+                    })
+                }
             };
             queue.extend(target.and_then(|path| path.canonicalize().ok()).filter(|path| seen.insert(path.clone())));
         }
@@ -54,7 +56,10 @@ pub(super) fn find(tools: &Toolchain, folder: &Folder, source: &Path) -> Result<
     let lead = |(place, (name, target)): (PathBuf, (String, PathBuf))| {
         let target = path::absolute(&target).unwrap_or(target);
         // The system's headers come first, as they would before any repository's folder of the same name.
-        let text = format!("#if __has_include_next(<{name}>)\n#include_next <{name}>\n#else\n#include \"{}\"\n#endif\n", target.display());
+        let text = format!(
+            "#if __has_include_next(<{name}>)\n#include_next <{name}>\n#else\n#include \"{}\"\n#endif\n",
+            target.display()
+        );
         (place, text)
     };
     let mut leads: Vec<_> = leads.into_iter().map(lead).collect();
@@ -104,7 +109,8 @@ fn search(folder: &Folder, includer: &Path, name: &Path) -> Option<PathBuf> {
     let best = |files: &[PathBuf]| {
         let namesakes = files.iter().filter(|file| file.file_name() == parts.file_name());
         let fitting = namesakes.filter_map(|file| file.canonicalize().ok().map(|real| (file, real)));
-        let fitting = fitting.filter(|(file, real)| [file, real].iter().any(|file| file.ends_with(&parts) || is_installed_as(file)));
+        let fitting = fitting
+            .filter(|(file, real)| [file, real].iter().any(|file| file.ends_with(&parts) || is_installed_as(file)));
         fitting.map(|(_, real)| real).collect::<Vec<_>>().iter().min_by_key(distance).cloned()
     };
     let from_above = || folder.above.iter().map(|above| above.join(&parts)).find(|path| path.is_file());

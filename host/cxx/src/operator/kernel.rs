@@ -74,7 +74,9 @@ impl Recipe<'_> {
             match self.complete(unit, file) {
                 Ok(instance) => selected_type = selected_type.or(instance.kernel_type),
                 Err(Unselected::NotBuilt(reason)) => return Ok(Err(reason)),
-                Err(Unselected::Unreadable(reason)) => return Err(Error::Operator(format!("{}: {reason}", file.display()))),
+                Err(Unselected::Unreadable(reason)) => {
+                    return Err(Error::Operator(format!("{}: {reason}", file.display())));
+                }
             }
         }
         // Code for AICs is compiled only if something could make them run.
@@ -102,7 +104,10 @@ impl Recipe<'_> {
         let (operator, stem) = (&self.definition.name, self.named(&self.definition.file));
         self.folder.kernel_file(&stem).ok_or_else(|| {
             let kernels = self.folder.path.join("op_kernel");
-            Error::Operator(format!("the kernel of {operator} belongs in {stem}.cpp, and {} has no such file", kernels.display()))
+            Error::Operator(format!(
+                "the kernel of {operator} belongs in {stem}.cpp, and {} has no such file",
+                kernels.display()
+            ))
         })
     }
 
@@ -118,25 +123,35 @@ impl Recipe<'_> {
         let instance = notes(FIELDS).first().map(select).transpose()?.unwrap_or_default();
 
         let default_type = instance.tiling_type.clone().or_else(|| Some(notes(DEFAULT_TYPE).first()?.rest(0)));
-        let default_type = default_type.or_else(|| self.registered_class()).unwrap_or("hccl_sched_no_tiling_is_registered".into());
+        let default_type =
+            default_type.or_else(|| self.registered_class()).unwrap_or("hccl_sched_no_tiling_is_registered".into());
         let tiling_type = notes(KEYED_TYPE).iter().rfold(default_type, |others, note| {
             let condition = text::unquoted(note.argument(0)).replace("TILING_KEY_VAR", format!("{}UL", self.key));
             format!("std::conditional_t<bool({}), {}, {others}>", condition.as_bstr(), note.rest(1))
         });
         let structs = self.structs(&unit.users);
         let mut edits = Vec::new();
-        for (name, code) in [(STRUCTS, &*structs), (TYPE, &tiling_type), (DEFAULT_TYPE, ""), (KEYED_TYPE, ""), (FIELDS, ""), (SELECTION, "")] {
+        for (name, code) in [
+            (STRUCTS, &*structs),
+            (TYPE, &tiling_type),
+            (DEFAULT_TYPE, ""),
+            (KEYED_TYPE, ""),
+            (FIELDS, ""),
+            (SELECTION, ""),
+        ] {
             edits.extend(notes(name).into_iter().map(|note| (note.span, code)));
         }
         edits.sort_by_key(|(span, _)| usize::MAX - span.start);
         for (span, code) in edits {
             // Lines keep their numbers.
             let kept = unit.text[span.clone()].lines_with_terminator().skip(1);
-            let kept: Vec<_> = kept.map(|line| if line.starts_with(b"# ") { line.trim_ascii_end() } else { b"" }).collect();
+            let kept: Vec<_> =
+                kept.map(|line| if line.starts_with(b"# ") { line.trim_ascii_end() } else { b"" }).collect();
             let lines = bstr::join("\n", [code.replace('\n', " ").as_bytes()].into_iter().chain(kept));
             unit.text.splice(span, lines);
         }
-        let arguments = if instance.arguments.is_empty() { String::new() } else { format!("<{}>", instance.arguments.join(", ")) };
+        let arguments =
+            if instance.arguments.is_empty() { String::new() } else { format!("<{}>", instance.arguments.join(", ")) };
         let name = file.file_name().unwrap_or_default().to_string_lossy().replace(['"', '\\', '\n'], "_");
         let entry = format!("extern \"C\" const hccl_sched::Entry hccl_sched_entry(&{function}{arguments});");
         unit.text.extend(format!("\n# 1 \"<the entry of {name}>\"\n{entry}\n").bytes());
@@ -153,7 +168,8 @@ impl Recipe<'_> {
     /// The operator's tiling classes as plain structs, but for those that the kernel defines itself.
     fn structs(&self, users: &[u8]) -> String {
         let Definition { name: operator, classes, .. } = self.definition;
-        let is_own = |name: &str| name.strip_prefix(&**operator).is_some_and(|key| key.is_empty() || key.starts_with('_'));
+        let is_own =
+            |name: &str| name.strip_prefix(&**operator).is_some_and(|key| key.is_empty() || key.starts_with('_'));
         let is_defined = |name: &str| {
             text::words(users, name).any(|at| {
                 matches!(text::last_word(&users[..at]), b"struct" | b"class")

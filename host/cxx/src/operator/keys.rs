@@ -74,7 +74,8 @@ pub(super) fn select(fields: &Call, selections: &[Call], key: u64) -> Result<Ins
         rest >>= bits;
         if field.name == b"uint" {
             let declared = values(field.arguments.get(2..).unwrap_or_default())?.get(value as usize).copied();
-            value = declared.ok_or_else(|| Unselected::NotBuilt(format!("it gives {} no declared value", name.as_bstr())))?;
+            value = declared
+                .ok_or_else(|| Unselected::NotBuilt(format!("it gives {} no declared value", name.as_bstr())))?;
         }
         instance.kernel_type = instance.kernel_type.or(kernel_type(value).filter(|_| field.name == b"cores"));
         let spelt = ElementType(value as u32).cxx().filter(|_| field.name == b"type");
@@ -86,15 +87,22 @@ pub(super) fn select(fields: &Call, selections: &[Call], key: u64) -> Result<Ins
     }
     for group in selections.iter().flat_map(nested) {
         let mut holds = true;
-        for list in nested(&group).filter(|entry| entry.name == b"values" && !entry.arguments.contains(&&b"hccl_sched_any"[..])) {
+        for list in
+            nested(&group).filter(|entry| entry.name == b"values" && !entry.arguments.contains(&&b"hccl_sched_any"[..]))
+        {
             let listed = values(list.arguments.get(1..).unwrap_or_default())?;
-            holds &= chosen.iter().all(|(name, value)| *name != text::unquoted(list.argument(0)) || listed.contains(value));
+            holds &=
+                chosen.iter().all(|(name, value)| *name != text::unquoted(list.argument(0)) || listed.contains(value));
         }
         if holds {
             let entry = |name: &[u8]| nested(&group).find(|entry| entry.name == name);
             let cores = entry(b"cores").map(|cores| number(cores.argument(0))).transpose()?;
             let kernel_type = cores.and_then(kernel_type).or(instance.kernel_type);
-            return Ok(Instance { kernel_type, tiling_type: entry(b"tiling").map(|tiling| tiling.rest(0)), ..instance });
+            return Ok(Instance {
+                kernel_type,
+                tiling_type: entry(b"tiling").map(|tiling| tiling.rest(0)),
+                ..instance
+            });
         }
     }
     let chosen: Vec<_> = chosen.iter().map(|(name, value)| format!("{} = {value}", name.as_bstr())).collect();
@@ -114,7 +122,11 @@ mod tests {
         let groups = br#"s(group(values("N", 1, 3), cores(7)), group(values("N", 0, 1, 5, 16), values("B", 1, 1), tiling(A<1, 2>)))"#;
         let select = |key| select(&fields, &[Call::at(groups, 0).unwrap()], key);
         let instance = |arguments: [&str; 3], kernel_type, tiling: Option<&str>| {
-            Ok(Instance { arguments: arguments.map(String::from).into(), kernel_type, tiling_type: tiling.map(String::from) })
+            Ok(Instance {
+                arguments: arguments.map(String::from).into(),
+                kernel_type,
+                tiling_type: tiling.map(String::from),
+            })
         };
         assert_eq!(select(0), instance(["3", "0", "float"], Some(KernelType::MixAic12), None));
         assert_eq!(select(3 | 1 << 4 | 1 << 5), instance(["16", "1", "half"], None, Some("A<1, 2>")));

@@ -73,7 +73,8 @@ impl Operators {
 
     /// The folder and the file that define a type.
     fn home(&self, name: &str) -> Result<(&Rc<Folder>, &Path), Error> {
-        let homes = self.folders.iter().filter_map(|folder| Some((folder, folder.types().iter().find(|one| one.0 == name)?.1)));
+        let homes =
+            self.folders.iter().filter_map(|folder| Some((folder, folder.types().iter().find(|one| one.0 == name)?.1)));
         Err(Error::Operator(match homes.collect::<Vec<_>>()[..] {
             [home] => return Ok(home),
             [] if self.folders.is_empty() => format!("Run needs the folder of `{name}`: give it with --operator"),
@@ -112,9 +113,10 @@ impl Operators {
         };
         let (definition, tiler) = match with(folder.tiling_sources(name)) {
             Ok((definition, tiler)) if definition.has_tiling => (definition, Ok(tiler)),
-            Ok((definition, _)) => {
-                (definition, Err(format!("no file in {} registers a tiling function for {name}", folder.path.display())))
-            }
+            Ok((definition, _)) => (
+                definition,
+                Err(format!("no file in {} registers a tiling function for {name}", folder.path.display())),
+            ),
             Err(error) => match with(folder.class_headers(name)).or_else(|_| with(Vec::new())) {
                 Ok((definition, _)) => (definition, Err(error.to_string())),
                 Err(_) => return Err(error),
@@ -124,14 +126,21 @@ impl Operators {
         if !definition.chips.iter().any(|chip| chip::names(platform).contains(&&**chip)) {
             let (ours, theirs) = (chip::names(platform)[0], call::listed(&definition.chips, "and"));
             let file = file.display();
-            return Err(Error::Operator(format!("{name} is not built for {platform}, which is {ours}: {file} has configurations for {theirs}")));
+            return Err(Error::Operator(format!(
+                "{name} is not built for {platform}, which is {ours}: {file} has configurations for {theirs}"
+            )));
         }
         let (options, folder) = (folder.options(name)?, folder.clone());
         Ok(Operator { definition, folder, options, tiler, tilings: RefCell::default(), kernels: RefCell::default() })
     }
 
     /// What the operator's tiling function decides, or else what it logged when it refused.
-    pub(crate) fn tile(&self, operator: &Operator, call: &Call, world: &World) -> Result<Result<Tiling, String>, Error> {
+    pub(crate) fn tile(
+        &self,
+        operator: &Operator,
+        call: &Call,
+        world: &World,
+    ) -> Result<Result<Tiling, String>, Error> {
         let question = Question::tile(&operator.definition, call, self.tools.platform, world);
         if let Some(tiling) = operator.tilings.borrow().get(&question) {
             return Ok(tiling.clone());

@@ -20,11 +20,11 @@ use tempfile::TempDir;
 use super::call::Call;
 use super::chip;
 use super::definition::{Definition, Value};
+use crate::Error;
 use crate::abi::{Arguments, ConfigCall};
 use crate::compile::Toolchain;
 use crate::config::{self, Memory};
 use crate::image::{Sources, demangled, locate_in};
-use crate::Error;
 
 /// A tiling function runs before every launch, so it takes microseconds. These limits only end one that never would.
 const CPU_SECONDS: u64 = 5;
@@ -94,7 +94,9 @@ impl Question {
         facts.extend(world.groups.iter().map(|(name, ranks)| ("groups", &**name, ranks.to_string())));
         let mut question = Self { bytes: Vec::new(), window_bytes: world.window_bytes };
         question.word(CPU_SECONDS).word(MEMORY_BYTES).word(LOG_BYTES).word(WALL_SECONDS);
-        question.each(&facts, |question, (label, key, value)| _ = question.text(label).text(key).text(value)).text(operator);
+        question
+            .each(&facts, |question, (label, key, value)| _ = question.text(label).text(key).text(value))
+            .text(operator);
         question
     }
 
@@ -121,7 +123,9 @@ impl Question {
                 Value::String(text) => (0, text.as_bytes().into()),
                 Value::ListInt(all) => (8, all.iter().flat_map(|number| number.to_le_bytes()).collect()),
                 Value::ListBool(all) => (1, all.iter().map(|&flag| u8::from(flag)).collect()),
-                Value::ListFloat(all) => (4, all.iter().flat_map(|&one| (one as f32).to_le_bytes()).collect::<Vec<_>>()),
+                Value::ListFloat(all) => {
+                    (4, all.iter().flat_map(|&one| (one as f32).to_le_bytes()).collect::<Vec<_>>())
+                }
             };
             question.word(element_bytes).text(bytes);
         });
@@ -142,7 +146,8 @@ impl Tiler {
     pub(super) fn new(tools: &Toolchain, bytes: Vec<u8>, failures: FxHashMap<String, String>) -> Result<Self, Error> {
         let scratch = tools.scratch()?;
         let program = scratch.path().join("tiler");
-        let write = || fs::write(&program, bytes).and_then(|()| fs::set_permissions(&program, Permissions::from_mode(0o700)));
+        let write =
+            || fs::write(&program, bytes).and_then(|()| fs::set_permissions(&program, Permissions::from_mode(0o700)));
         write().map_err(Error::cache(&program))?;
         Ok(Self { platform: tools.platform, program, scratch, sources: tools.sources(&[]), failures })
     }
@@ -182,9 +187,12 @@ impl Tiler {
             child.kill()?;
             io::Result::Ok((answer, child.wait()?, last_lines(&mut log)?))
         };
-        let (answer, status, log) = talk().map_err(|cause| Error::Operator(format!("cannot run {subject}: {cause}")))?;
+        let (answer, status, log) =
+            talk().map_err(|cause| Error::Operator(format!("cannot run {subject}: {cause}")))?;
         let ending = match answer {
-            Ok(Answer::Stopped { signal, address, missing, frames }) => self.explain(signal, address, &missing, &frames),
+            Ok(Answer::Stopped { signal, address, missing, frames }) => {
+                self.explain(signal, address, &missing, &frames)
+            }
             Ok(answer) => return Ok((answer, log)),
             Err(_) => format!("ends without an answer ({status})"),
         };
@@ -209,7 +217,8 @@ impl Tiler {
         places.retain(|place| !place.file.starts_with("/usr"));
         places.dedup();
         let places = places.iter().take(4).map(|place| format!("\n  at {}:{}", place.file.display(), place.line));
-        let failure = self.failures.get(missing).map(|failure| format!("\nThe file that seems to define it fails: {failure}"));
+        let failure =
+            self.failures.get(missing).map(|failure| format!("\nThe file that seems to define it fails: {failure}"));
         [what].into_iter().chain(places).chain(failure).collect()
     }
 }
@@ -266,7 +275,12 @@ impl Line {
         }
     }
 
-    fn configure(&mut self, platform: Platform, states: &mut Vec<TilingConfig>, arguments: &Arguments) -> Result<(), Interruption> {
+    fn configure(
+        &mut self,
+        platform: Platform,
+        states: &mut Vec<TilingConfig>,
+        arguments: &Arguments,
+    ) -> Result<(), Interruption> {
         let spoilt = || Interruption::Broken(io::ErrorKind::InvalidData.into());
         let (call, object) = (ConfigCall::from_raw(arguments[0]).ok_or_else(spoilt)?, arguments[1]);
         let mut state = match call {

@@ -61,7 +61,9 @@ pub(super) fn build(tools: &Toolchain, folder: &Folder, sources: &[&Path]) -> Re
 }
 
 fn defines(part: &Part, symbol: &str) -> bool {
-    let defines = |file: object::File| file.symbols().any(|one| one.name() == Ok(symbol) && one.is_global() && !one.is_undefined());
+    let defines = |file: object::File| {
+        file.symbols().any(|one| one.name() == Ok(symbol) && one.is_global() && !one.is_undefined())
+    };
     object::File::parse(&*part.object).is_ok_and(defines)
 }
 
@@ -100,11 +102,16 @@ impl<'a> Library<'a> {
         if let Some(symbol) = missing.iter().find(is_variable).or(undefined.first().filter(|_| missing.is_empty())) {
             let failure = self.failures.get(symbol).map(|failure| format!("\n{failure}")).unwrap_or_default();
             let (folder, name) = (self.folder.path.display(), demangled(symbol));
-            return Err(Error::Operator(format!("the host code in {folder} uses `{name}`, which nothing defines{failure}")));
+            return Err(Error::Operator(format!(
+                "the host code in {folder} uses `{name}`, which nothing defines{failure}"
+            )));
         }
         let mut code = String::from("extern \"C\" void hccl_sched_missing(const char*);\n");
         for (number, symbol) in missing.iter().enumerate() {
-            _ = writeln!(code, "void f{number}() asm(\"{symbol}\"); void f{number}() {{ hccl_sched_missing(\"{symbol}\"); }}");
+            _ = writeln!(
+                code,
+                "void f{number}() asm(\"{symbol}\"); void f{number}() {{ hccl_sched_missing(\"{symbol}\"); }}"
+            );
         }
         Ok(Part { object: self.tools.compile_host_text(code.as_bytes())?, headers: Vec::new() })
     }
@@ -139,6 +146,7 @@ impl Name {
             ["=", "{", "[", "::"].iter().any(|start| after.starts_with_str(start))
         };
         code.contains_str(&self.scope)
-            && (text::calls(code, &self.own).any(has_body) || !self.is_function && text::words(code, &self.own).any(is_assigned))
+            && (text::calls(code, &self.own).any(has_body)
+                || !self.is_function && text::words(code, &self.own).any(is_assigned))
     }
 }

@@ -11,8 +11,8 @@ use super::actor::Caller;
 use super::groups::{self, Groups};
 use super::launch::{self, Launch};
 use super::operator;
-use crate::config::{self, Memory};
 use crate::abi::{Arguments, ConfigCall, HostCall, Service};
+use crate::config::{self, Memory};
 use crate::fault::{Judged, intact, refused};
 
 /// The size of `Mc2CcTilingConfig::state_`.

@@ -62,7 +62,21 @@ pub(super) fn function(
     }
     let (builds, arguments) = (caller.program().files, caller.bytes(data, bytes).to_vec());
     let (groups, default_type) = (groups::names_for(caller, &arguments), KernelType::MixAic12);
-    run(caller, Order { builds, kernel, enter, arguments, selected_type: None, auto_sync: None, default_type, blocks: blocks as u32, tiling_key, groups })
+    run(
+        caller,
+        Order {
+            builds,
+            kernel,
+            enter,
+            arguments,
+            selected_type: None,
+            auto_sync: None,
+            default_type,
+            blocks: blocks as u32,
+            tiling_key,
+            groups,
+        },
+    )
 }
 
 /// Returns when the launch has ended.

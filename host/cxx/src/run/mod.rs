@@ -59,7 +59,12 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    pub(crate) fn new(platform: Platform, kernel_type: Option<KernelType>, builds: Vec<Image>, operators: Operators) -> Result<Self, Error> {
+    pub(crate) fn new(
+        platform: Platform,
+        kernel_type: Option<KernelType>,
+        builds: Vec<Image>,
+        operators: Operators,
+    ) -> Result<Self, Error> {
         let images = Images::new();
         let files = images.add(builds)?;
         let main = images.of(files, CoreKind::Aiv);

@@ -1,6 +1,7 @@
 //! `Rank::Tensor` and `Rank::Run`: what the framework does between a call of an operator and its launch.
 
 use std::cell::Cell;
+use std::fmt::Display;
 
 use hccl_sched_sim::guest::{Chore, Request};
 
@@ -77,7 +78,8 @@ fn text(caller: Caller, list: raw::List) -> String {
 }
 
 fn tensor(caller: Caller, name: &str, raw: raw::Tensor) -> Judged<Tensor> {
-    let (element, shape, storage_shape) = (ElementType(raw.element), items(caller, raw.shape), items(caller, raw.storage_shape));
+    let (element, shape, storage_shape) =
+        (ElementType(raw.element), items(caller, raw.shape), items(caller, raw.storage_shape));
     let Some(bits) = element.bits() else {
         return refused!("the tensor `{name}` has the type {element}, which is none of the DT_* that a check supports");
     };
@@ -122,7 +124,14 @@ fn attribute(caller: Caller, raw: raw::Attribute) -> Judged<(String, Value)> {
 fn aside<T>(caller: Caller, work: impl Fn() -> Result<T, Error>) -> Judged<T> {
     let result = Cell::new(None);
     caller.ask(Request::Aside(Chore(&|| result.set(Some(work())))));
-    intact(result.into_inner())?.or_else(|error| refused!("{error}"))
+    or_refused(intact(result.into_inner())?)
+}
+
+fn or_refused<T>(result: Result<T, impl Display>) -> Judged<T> {
+    match result {
+        Ok(value) => Ok(value),
+        Err(reason) => refused!("{reason}"),
+    }
 }
 
 /// `tensors` and `attributes` point to lists, and `ready` to a tiling unless it is 0.
@@ -133,10 +142,12 @@ pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64
     let (tensors, attributes) = (tensors.collect::<Judged<Vec<_>>>()?, attributes.collect::<Judged<Vec<_>>>()?);
     let operator = aside(caller, || program.operators.get(name))?;
     let definition = &operator.definition;
-    let mut call = Call::bind(definition, &tensors, &attributes).or_else(|reason| refused!("{reason}"))?;
+    let mut call = or_refused(Call::bind(definition, &tensors, &attributes))?;
 
     let tiling = if ready == 0 {
-        for (_, tensors) in call.tensors.iter_mut().enumerate().filter(|(position, _)| definition.reads_values(*position)) {
+        for (_, tensors) in
+            call.tensors.iter_mut().enumerate().filter(|(position, _)| definition.reads_values(*position))
+        {
             for tensor in tensors.iter_mut().filter(|tensor| tensor.bytes > 0) {
                 access::load(caller, tensor.address, tensor.bytes, Access::Bulk, 1)?;
                 tensor.values = caller.bytes(tensor.address, tensor.bytes).into();
@@ -146,7 +157,9 @@ pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64
         let world = World { ranks: me.ranks, window_bytes: me.window_bytes, groups };
         match aside(caller, || program.operators.tile(&operator, &call, &world))? {
             Ok(tiling) => tiling,
-            Err(log) if log.is_empty() => return broken!(BadTiling, "the tiling function of {name} refuses, and logs nothing"),
+            Err(log) if log.is_empty() => {
+                return broken!(BadTiling, "the tiling function of {name} refuses, and logs nothing");
+            }
             Err(log) => return broken!(BadTiling, "the tiling function of {name} refuses:\n{log}"),
         }
     } else {
@@ -158,13 +171,19 @@ pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64
         return broken!(BadTiling, "the tiling of {name} asks for no blocks");
     }
 
-    let kernel = aside(caller, || program.operators.kernel(&operator, (&call, key), program.kernel_type, &program.images))?;
-    let kernel = kernel.or_else(|reason| broken!(EmptyLaunch, "{name} has no kernel for the tiling key {key}: {reason}"))?;
+    let kernel =
+        aside(caller, || program.operators.kernel(&operator, (&call, key), program.kernel_type, &program.images))?;
+    let kernel = match kernel {
+        Ok(kernel) => kernel,
+        Err(reason) => return broken!(EmptyLaunch, "{name} has no kernel for the tiling key {key}: {reason}"),
+    };
     host::construct(caller);
     let entry: raw::Entry = caller.read(kernel.entry);
     if entry.parameters != call.tensors.len() as u64 + 2 {
         let (parameters, tensors) = (entry.parameters, call.tensors.len());
-        return refused!("the kernel of {name} has {parameters} parameters, and gets {tensors} tensors, the workspace and the tiling");
+        return refused!(
+            "the kernel of {name} has {parameters} parameters, and gets {tensors} tensors, the workspace and the tiling"
+        );
     }
 
     let mut arguments = Vec::new();
@@ -177,7 +196,8 @@ pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64
     let bytes = tiling.workspace_bytes.saturating_sub(SYSTEM_WORKSPACE_BYTES);
     arguments.push(caller.ask(Request::Alloc { name: "workspace", bytes }));
     arguments.push(caller.ask(Request::Tiling(&tiling.bytes)));
-    let groups = if definition.groups.is_empty() { groups::names_in(caller, &tiling.bytes) } else { call.groups(definition) };
+    let groups =
+        if definition.groups.is_empty() { groups::names_in(caller, &tiling.bytes) } else { call.groups(definition) };
     let order = Order {
         builds: kernel.builds,
         kernel: entry.kernel,
