@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
 """Time the checker beside a general model checker, in one run.
 
-PEER is the folder of a Cargo project whose program takes `RANKS CORES TASKS`, proves the same
-protocol, and prints the seconds that this took as its last word. Exits with 1 if a target is missed.
+The peer, in peers/traceforge, proves the same protocol with TraceForge. Exits with 1 if a target is missed.
 """
 
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 CHECKER = TARGET / "release" / "hccl-sched"
+PEER = ROOT / "bench" / "peers" / "traceforge"
 FULL_SCALE = ROOT / "tests" / "acceptance" / "bench" / "full_scale.cpp"
 MANY_ROUNDS = ROOT / "bench" / "many_rounds.cpp"
 SMALL_KERNEL = ROOT / "device" / "examples" / "alltoallv_write.cpp"
@@ -49,10 +48,10 @@ def check(kernel: Path, verdict: str, *options: object) -> Cost:
 
 
 def build_peer(folder: Path) -> Path:
-    copy = TARGET / "peer"
-    shutil.copytree(folder, copy, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", "--target-dir", "target"]
-    messages = subprocess.check_output(command, cwd=copy, text=True).splitlines()
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+    messages = subprocess.check_output(
+        [*command, f"--target-dir={TARGET.resolve() / 'peer'}"], cwd=folder, text=True
+    ).splitlines()
     return Path([path for line in messages if (path := json.loads(line).get("executable"))][-1])
 
 
@@ -95,7 +94,7 @@ def measure(peer: Path, rounds: int) -> dict[str, Cost]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", metavar="PEER", type=Path)
+    parser.add_argument("peer", nargs="?", type=Path, default=PEER, help="another Cargo project that acts as the peer")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each case, of which the best counts")
     arguments = parser.parse_args()
     if not (arguments.peer / "Cargo.toml").is_file():

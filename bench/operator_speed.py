@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time the fused operator beside a peer's bare int8 GEMM, in one run.
 
-PEER is a Python script that takes `M K N THREADS` and prints the best seconds for one exact
-product. It is run with this interpreter. Exits with 1 if a target is missed.
+The peer, peers/int8_gemm.py, is run with this interpreter, and needs numpy, onnx and onnxruntime.
+Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -80,7 +80,7 @@ def show_speed(what: str, ours: float, peer: float, least: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", type=Path)
+    parser.add_argument("peer", nargs="?", type=Path, default=ROOT / "bench" / "peers" / "int8_gemm.py")
     parser.add_argument("--rounds", type=int, default=3, help="keep the best of this many")
     args = parser.parse_args()
     if not args.peer.is_file():

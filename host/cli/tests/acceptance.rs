@@ -4,9 +4,10 @@
 //! to report (`a|b`: one of the two). In the `EXACT` folders that must be the only error, and the warnings must be those
 //! that follow `with`. A list of platforms is a case for each. A case runs in its kernel's folder.
 //!
-//! A plain `cargo test` runs a quick subset, and `-- --include-ignored` runs all. `HCCL_SCHED_BINARY` names another
-//! binary to test, such as a release.
+//! A plain `cargo test` runs one case for each result that a kernel file expects, and `-- --include-ignored` runs all.
+//! `HCCL_SCHED_BINARY` names another binary to test, such as a release.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -18,9 +19,10 @@ use serde_json::Value;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const LOOSE: [&str; 2] = ["tests/acceptance", "device/examples"];
 const EXACT: [&str; 2] = ["tests/rules", "tests/patterns"];
-const QUICK: [&str; 4] =
-    ["queue/all_reduce.cpp", "queue/query_no_wait.cpp", "memory/stale_flag.cpp", "vector/misaligned_operand.cpp"];
+/// These depend on which accesses the compiler announces, and how, so they also run under clang.
+const ALSO_CLANG: [&str; 2] = ["tests/acceptance/memory", "tests/acceptance/polling"];
 
+#[derive(Clone)]
 struct Case {
     kernel: PathBuf,
     arguments: Vec<String>,
@@ -42,11 +44,19 @@ fn main() -> ExitCode {
         }),
         Trial::test("the kernels compile without warnings", move || compile(&exact)).with_ignored_flag(true),
     ];
-    trials.extend(cases.into_iter().map(|case| {
-        let name = format!("{} {}", case.kernel.strip_prefix(ROOT).unwrap().display(), case.arguments.join(" "));
-        let quick = QUICK.iter().any(|quick| case.kernel.ends_with(quick));
-        Trial::test(name, move || case.run()).with_ignored_flag(!quick)
-    }));
+    let mut covered = HashSet::new();
+    for case in cases {
+        let path = case.kernel.strip_prefix(ROOT).unwrap();
+        let name = format!("{} {}", path.display(), case.arguments.join(" "));
+        if ALSO_CLANG.iter().any(|folder| path.starts_with(folder)) {
+            let case = case.clone();
+            trials.push(
+                Trial::test(format!("{name} (clang)"), move || case.run(Some("clang++"))).with_ignored_flag(true),
+            );
+        }
+        let first = covered.insert((case.kernel.clone(), case.outcomes.clone(), case.warnings.clone()));
+        trials.push(Trial::test(name, move || case.run(None)).with_ignored_flag(!first));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
@@ -108,13 +118,13 @@ impl Case {
         self.exact && (self.outcomes == [rule] || self.warnings.iter().any(|warning| warning == rule))
     }
 
-    fn run(&self) -> Result<(), Failed> {
+    fn run(&self, compiler: Option<&str>) -> Result<(), Failed> {
         let binary = env::var_os("HCCL_SCHED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hccl-sched").into());
         let mut command = Command::new(fs::canonicalize(binary)?);
         command.current_dir(self.kernel.parent().unwrap());
         command.arg("check").arg(self.kernel.file_name().unwrap()).args(["--format", "json"]);
         command.env("HCCL_SCHED_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        command.env_remove("HCCL_BUFFSIZE").env_remove("CASE");
+        command.env_remove("HCCL_BUFFSIZE").env_remove("CASE").envs(compiler.map(|compiler| ("CXX", compiler)));
         for argument in &self.arguments {
             match variants(argument, self.exact) {
                 Some(variants) => command.env("CASE", variants),

@@ -51,7 +51,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut healthy = finding("C++ compiler", hccl_sched_cxx::compiler_version())?;
     match Libraries::find()? {
         Some(libraries) => line("the model's CANN library", libraries.cann.display())?,
-        None => line("the model's CANN library", "not built yet; `hccl-sched flags` builds it")?,
+        None => {
+            line("the model's CANN library", "not built; `hccl-sched flags` builds it, if the sources are at hand")?
+        }
     }
 
     let mut backend = None;

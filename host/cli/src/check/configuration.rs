@@ -36,6 +36,9 @@ pub(super) struct Axes {
     /// part of the value.
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE,...]", value_parser = Choices::parse)]
     defines: Vec<Choices>,
+    /// As -D, but every comma belongs to the value. For the Python module.
+    #[arg(long, value_name = "NAME[=VALUE]", value_parser = Choices::parse_one, hide = true)]
+    define_one: Vec<Choices>,
     /// The size of each window [default: HCCL_BUFFSIZE MB, or else 200 MB]
     #[arg(long, value_name = "N,...", value_delimiter = ',', allow_negative_numbers = true)]
     window_bytes: Vec<u64>,
@@ -233,7 +236,7 @@ impl Axes {
         let mut matrix = vec![base.clone()];
         multiply(&mut matrix, &axis(&self.ranks, base.ranks), |point, &ranks| point.ranks = ranks)?;
         multiply(&mut matrix, &axis(&self.blocks, base.blocks), |point, &blocks| point.blocks = blocks)?;
-        for mut values in defines::axes(&self.defines) {
+        for mut values in defines::axes(&[&self.defines[..], &self.define_one].concat()) {
             values.sort_by_key(|define| define.value.as_ref().and_then(|value| value.parse::<i128>().ok()));
             multiply(&mut matrix, &values, |point, define| {
                 match point.defines.iter_mut().find(|earlier| earlier.name == define.name) {

@@ -40,14 +40,20 @@ impl Define {
 pub(crate) struct Choices(Vec<Define>);
 
 impl Choices {
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let (name, values) = text.split_once('=').map_or((text, None), |(name, values)| (name, Some(values)));
+    /// One definition, whatever commas its value has.
+    pub(crate) fn parse_one(text: &str) -> Result<Self, String> {
+        let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
         let identifier = name.split('(').next().unwrap_or(name);
         if !identifier.starts_with(|c: char| !c.is_ascii_digit()) || !identifier.chars().all(is_word) {
             return Err(format!("`{name}` is not a macro name; give each macro a -D of its own"));
         }
-        let define = |value| Define { name: name.to_owned(), value };
-        let Some(values) = values else { return Ok(Self(vec![define(None)])) };
+        Ok(Self(vec![Define { name: name.to_owned(), value: value.map(str::to_owned) }]))
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let whole = Self::parse_one(text)?;
+        let Define { name, value: Some(values) } = &whole.0[0] else { return Ok(whole) };
+        let define = |value| Define { name: name.clone(), value };
 
         let mut list: Vec<String> = Vec::new();
         for piece in split(values) {

@@ -5,6 +5,7 @@ mod configuration;
 mod defines;
 mod link;
 mod replay;
+mod scatter;
 mod single;
 mod supervisor;
 mod sweep;
@@ -65,6 +66,12 @@ pub(crate) struct Args {
     /// This is the child of a supervisor, which holds the other end of standard output.
     #[arg(long, hide = true)]
     supervised: bool,
+    /// Check nothing, and print the configurations. For the Python module.
+    #[arg(long, hide = true)]
+    list_configurations: bool,
+    /// Check nothing, and print the report for the results in this file. For the Python module.
+    #[arg(long, value_name = "FILE", hide = true)]
+    merge: Option<PathBuf>,
 
     #[command(flatten)]
     axes: configuration::Axes,
@@ -106,6 +113,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         return serve(&args);
     }
     let (matrix, replay) = args.configurations()?;
+    if args.list_configurations {
+        return output::print(scatter::list(&args, &matrix)?).map(|()| ExitCode::SUCCESS);
+    } else if let Some(results) = &args.merge {
+        return output::print(scatter::merge(&args, &matrix, results)?).map(|()| ExitCode::SUCCESS);
+    }
     let (outcomes, files_written) = match <[Configuration; 1]>::try_from(matrix) {
         Ok([configuration]) => {
             let (outcome, files_written) = check_one(&args, configuration, replay)?;

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::supervisor::Job;
 use super::{Args, Checked, Configuration, single};
@@ -15,7 +15,10 @@ use crate::output;
 use crate::report::{Outcome, Verdict};
 
 pub(super) fn run(args: &Args, matrix: Vec<Configuration>) -> Result<Checked<Vec<Outcome>>> {
-    let slots = skip_impossible(args, &matrix)?;
+    let slots: Vec<_> = skip_impossible(args, &matrix)?
+        .into_iter()
+        .map(|skipped| skipped.map_or_else(OnceLock::new, OnceLock::from))
+        .collect();
     let progress = output::progress("", Some(matrix.len() as u64));
     let (next, failures) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
@@ -44,19 +47,23 @@ pub(super) fn run(args: &Args, matrix: Vec<Configuration>) -> Result<Checked<Vec
 
     let mut outcomes: Vec<_> = slots.into_iter().filter_map(OnceLock::into_inner).collect();
     outcomes.sort_by_key(|outcome| outcome.verdict);
-    if outcomes.iter().all(|outcome| matches!(outcome.verdict, Verdict::Error | Verdict::Skipped)) {
-        bail!("{}", outcomes[0].reasons.concat());
-    }
+    ensure_any_ran(&outcomes)?;
     let files_written = write_files(args, &mut outcomes[0]);
     Ok((outcomes, files_written))
 }
 
-/// A slot for each outcome, filled already where the platform has no such size. A size that none of the platforms has
-/// is a mistake.
-fn skip_impossible(args: &Args, matrix: &[Configuration]) -> Result<Vec<OnceLock<Outcome>>> {
+/// If no configuration could be checked, the input is bad, and the first one's reason says how.
+pub(super) fn ensure_any_ran(sorted: &[Outcome]) -> Result<()> {
+    let ran = |outcome: &Outcome| !matches!(outcome.verdict, Verdict::Error | Verdict::Skipped);
+    ensure!(sorted.iter().any(ran), "{}", sorted[0].reasons.concat());
+    Ok(())
+}
+
+/// An outcome for each configuration whose platform has no such size. A size that none of the platforms has is a mistake.
+pub(super) fn skip_impossible(args: &Args, matrix: &[Configuration]) -> Result<Vec<Option<Outcome>>> {
     let validate = |configuration: &Configuration| single::checker(args, configuration).validate();
     let slot = |configuration: &Configuration| {
-        let Err(error) = validate(configuration) else { return Ok(OnceLock::new()) };
+        let Err(error) = validate(configuration) else { return Ok(None) };
         let on = |other: &Configuration| Configuration { platform: other.platform, ..configuration.clone() };
         if !matrix.iter().any(|other| other.platform != configuration.platform && validate(&on(other)).is_ok()) {
             return Err(error.into());

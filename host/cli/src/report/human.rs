@@ -15,7 +15,7 @@ use crate::source::{self, Place};
 /// Where notes are wrapped.
 const NOTE_WIDTH: usize = 88;
 
-pub(super) fn outcome(outcome: &Outcome) -> String {
+pub(crate) fn outcome(outcome: &Outcome) -> String {
     let frames = outcome.findings.iter().flat_map(|finding| &finding.labels).flat_map(|label| &label.frames);
     let texts = source::texts(frames);
     let findings: String = outcome.findings.iter().map(|finding| diagnostic(finding, &texts) + "\n\n").collect();

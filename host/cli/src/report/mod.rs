@@ -13,9 +13,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use hccl_sched_sim::Activity;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-pub(crate) use self::human::{explanations, headline};
+pub(crate) use self::human::{explanations, headline, outcome as human};
 use crate::check::Configuration;
 use crate::source::Place;
 
@@ -165,20 +165,22 @@ impl Results {
         Seconds { compile: sum(|seconds| seconds.compile), check: sum(|seconds| seconds.check) }
     }
 
+    pub(crate) fn sweep_json(&self) -> Value {
+        let all = &self.outcomes;
+        let executions: u64 = all.iter().map(|outcome| outcome.executions).sum();
+        json!({
+            "verdict": self.verdict(), "executions": executions, "seconds": self.seconds(),
+            "findings": all[0].findings, "assumptions": assumptions(all), "configurations": all,
+        })
+    }
+
     /// The report, which may hold colour codes.
     pub(crate) fn render(&self, format: Format) -> Result<String> {
         Ok(match (format, &self.outcomes[..]) {
             (Format::Human, [single]) => human::outcome(single),
             (Format::Human, all) => human::sweep(all),
             (Format::Json, [single]) => serde_json::to_string_pretty(single)? + "\n",
-            (Format::Json, all) => {
-                let executions: u64 = all.iter().map(|outcome| outcome.executions).sum();
-                let sweep = json!({
-                    "verdict": self.verdict(), "executions": executions, "seconds": self.seconds(),
-                    "findings": all[0].findings, "assumptions": assumptions(all), "configurations": all,
-                });
-                format!("{sweep:#}\n")
-            }
+            (Format::Json, _) => format!("{:#}\n", self.sweep_json()),
             (Format::Sarif, all) => format!("{:#}\n", sarif::log(all)),
             (Format::Junit, _) => junit::document(self)?,
         })

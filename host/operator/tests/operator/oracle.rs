@@ -1,6 +1,6 @@
 //! Bit-identity with the NumPy oracle, whose outputs are recorded in `oracle.sha256`.
 //!
-//! `oracle_sweep.py` makes and checks that record: it sets `HCCL_SCHED_SWEEP_INPUTS` to have the inputs kept.
+//! `tests/oracle/sweep.py` makes and checks that record: it sets `HCCL_SCHED_SWEEP_INPUTS` to have the inputs kept.
 
 use std::env;
 use std::num::NonZeroUsize;

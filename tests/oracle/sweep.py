@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 """Check the operator against the NumPy oracle. Needs numpy and ml_dtypes.
 
-ORACLE is the folder with `quant_matmul_all_reduce.py`. Two things are checked:
-- that `operator/oracle.sha256`, on which `cargo test` relies, holds the oracle's outputs;
+Two things are checked:
+- that `host/operator/tests/operator/oracle.sha256`, on which `cargo test` relies, holds the oracle's outputs;
 - that the command gives the oracle's bits for folders which the oracle generates from seeds.
 """
 
 import argparse
 import hashlib
-import importlib
 import json
 import os
 import random
@@ -16,28 +15,32 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
-HERE = Path(__file__).resolve().parent
-DIGESTS = HERE / "operator" / "oracle.sha256"
+import numpy as np
+import quant_matmul_all_reduce as oracle
+
+ROOT = Path(__file__).resolve().parents[2]
+DIGESTS = ROOT / "host/operator/tests/operator/oracle.sha256"
+BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/hccl-sched"
 
 
-def load_rank(oracle: ModuleType, path: Path) -> dict[str, object]:
+def load_rank(path: Path) -> dict[str, Any]:
     data = path.read_bytes()
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     return {name: oracle.load(path, name) for name in header if name != "__metadata__"}
 
 
-def oracle_digests(oracle: ModuleType, scratch: Path) -> str:
+def oracle_digests(scratch: Path) -> str:
     """The oracle's outputs for the inputs of the Rust test."""
     test = ["cargo", "test", "--quiet", "--workspace", "--test", "operator", "outputs_are_the_oracles"]
     # The test keeps its inputs even when the record is out of date and it fails.
-    subprocess.run(test, cwd=HERE, env={**os.environ, "HCCL_SCHED_SWEEP_INPUTS": str(scratch)}, stdout=sys.stderr)
+    subprocess.run(test, cwd=ROOT, env={**os.environ, "HCCL_SCHED_SWEEP_INPUTS": str(scratch)}, stdout=sys.stderr)
     lines = []
     for folder in sorted(scratch.iterdir()):
-        ranks = [load_rank(oracle, folder / f"rank{rank}.safetensors") for rank in range(len(os.listdir(folder)))]
+        ranks = [load_rank(folder / f"rank{rank}.safetensors") for rank in range(len(os.listdir(folder)))]
         out = oracle.BF16 if "-BF16-" in folder.name else oracle.F16
-        with oracle.np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             output = oracle.reference(ranks, out, folder.name.endswith("-f32sum"))
         lines.append(f"{hashlib.sha256(output.tobytes()).hexdigest()}  {folder.name}\n")
     if not lines:
@@ -73,15 +76,14 @@ def draw(seed: int, folder: Path) -> tuple[argparse.Namespace, list[str]]:
     return arguments, options
 
 
-def sweep(oracle: ModuleType, scratch: Path, count: int) -> int:
+def sweep(scratch: Path, count: int) -> int:
     """Returns how many cases differ."""
-    built = subprocess.check_output(["cargo", "build", "--quiet", "--workspace", "--message-format=json"], cwd=HERE)
-    binary = next(filter(None, (json.loads(line).get("executable") for line in built.splitlines())))
+    subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
     output, failures = scratch / "output.safetensors", 0
     for seed in range(count):
         arguments, options = draw(seed, scratch)
         oracle.generate(arguments)
-        command = [binary, "quant-matmul-all-reduce", str(scratch), "--output", str(output), *options]
+        command = [str(BINARY), "quant-matmul-all-reduce", str(scratch), "--output", str(output), *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=120)
         ours, theirs = (oracle.load(path, "output") for path in (output, scratch / "expected.safetensors"))
         if (ours.dtype, ours.shape, ours.tobytes()) != (theirs.dtype, theirs.shape, theirs.tobytes()):
@@ -93,24 +95,18 @@ def sweep(oracle: ModuleType, scratch: Path, count: int) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("oracle", type=Path, metavar="ORACLE")
     parser.add_argument("--count", type=int, default=300, help="the number of generated folders")
     parser.add_argument("--record", action="store_true", help="rewrite the digests")
     args = parser.parse_args()
-    if not (args.oracle / "quant_matmul_all_reduce.py").is_file():
-        parser.error(f"{args.oracle} has no quant_matmul_all_reduce.py")
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(args.oracle))
-    oracle = importlib.import_module("quant_matmul_all_reduce")
 
     with tempfile.TemporaryDirectory() as scratch:
-        digests = oracle_digests(oracle, Path(scratch))
+        digests = oracle_digests(Path(scratch))
     if args.record:
         DIGESTS.write_text(digests)
     recorded = DIGESTS.read_text() == digests
     print(f"{DIGESTS.name} {'holds' if recorded else 'DOES NOT hold'} the oracle's {len(digests.splitlines())} digests")
     with tempfile.TemporaryDirectory() as scratch:
-        return int(sweep(oracle, Path(scratch), args.count) != 0 or not recorded)
+        return int(sweep(Path(scratch), args.count) != 0 or not recorded)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,27 @@
+"""Checks Ascend C kernels that use HCCL for hangs and races, on every rank and core, without an NPU.
+
+    report = hccl_sched.check(["kernel.cpp"], platform="a3", ranks=8)
+    report.assert_pass()
+
+Each function runs the `hccl-sched` command, so no kernel shares a process with the interpreter.
+"""
+
+from ._check import check, sweep
+from ._command import Error
+from ._fused import Plan, plan, quant_matmul_all_reduce
+from ._report import Configuration, Finding, Label, Place, Report, Sweep
+
+__all__ = [
+    "Configuration",
+    "Error",
+    "Finding",
+    "Label",
+    "Place",
+    "Plan",
+    "Report",
+    "Sweep",
+    "check",
+    "plan",
+    "quant_matmul_all_reduce",
+    "sweep",
+]
