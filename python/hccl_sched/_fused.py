@@ -44,6 +44,8 @@ class Plan(TypedDict):
     task_limit: int
     #: "matmul", "communication", "serial" and "overlapped".
     predicted_us: dict[str, float]
+    #: "compute", "communication" and "both".
+    in_tiles_us: dict[str, float]
     int8_communication: Int8Communication
 
 

@@ -26,7 +26,14 @@ def test_a_sweep_is_the_command_lines():
     assert sweep.assert_fails("out-of-bounds") == sweep.reports[0].findings[0]
     assert "-DROUNDS=3" in sweep.reports[0].timeline()
 
-    command = [Path(sys.executable).with_name("hccl-sched"), "check", "sum.cpp", "--ranks=4,2", "-DCAPACITY=256", "-DROUNDS=3,1"]
+    command = [
+        Path(sys.executable).with_name("hccl-sched"),
+        "check",
+        "sum.cpp",
+        "--ranks=4,2",
+        "-DCAPACITY=256",
+        "-DROUNDS=3,1",
+    ]
     done = subprocess.run([*command, "--format=json", "--output=sweep.json"], capture_output=True, text=True)
     assert str(sweep).split("\nverdict ")[1] == done.stdout.split("\nverdict ")[1]
     with open("sweep.json") as file:

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::describe_tiles;
 use super::run::SumArg;
 use crate::output::{self, Format, counted};
-use crate::timeline::{self, Timeline};
+use crate::timeline::{self, Overlap, Timeline};
 
 /// Find the tiles for aclnnQuantMatmulAllReduceV3, and predict its time
 #[derive(clap::Args)]
@@ -128,8 +128,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         Format::Human => human(&prediction, &choice),
         Format::Json => format!("{:#}\n", as_json(&prediction, &choice)),
     })?;
-    let title = format!("aclnnQuantMatmulAllReduceV3, m = {}, k = {}, n = {}", args.m, args.k, args.n);
-    args.timeline.write(|| Timeline::of_plan(title, &prediction.model, &prediction.schedule))?;
+    args.timeline.write(|| Timeline::of_plan(&prediction.model, &prediction.schedule))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -141,6 +140,7 @@ fn human(Prediction { model, schedule, overlapped }: &Prediction, choice: &Int8C
         (describe_tiles(schedule.plan()), schedule.tasks(), schedule.device_workspace_bytes());
     let mebibytes = workspace as f64 / f64::from(1 << 20);
     let (matmul, communication, serial) = (model.matmul(), model.communication(), model.serial());
+    let Overlap { compute, communication: tiled, both } = Timeline::of_plan(model, schedule).overlap();
     let saved = 100.0 * (1.0 - overlapped / serial);
     let change = format!("{:.1}% {} than serial", saved.abs(), if saved > -0.05 { "less" } else { "more" });
     format!(
@@ -154,6 +154,7 @@ predicted by the vendor's cost model, not measured:
   communication  {communication:.0} µs
   serial         {serial:.0} µs
   overlapped     {overlapped:.0} µs ({change})
+  in tiles       compute {compute:.0} µs, communication {tiled:.0} µs, both at once {both:.0} µs
 int8 communication {}
 ",
         choice.describe()
@@ -182,6 +183,7 @@ fn as_json(Prediction { model, schedule, overlapped }: &Prediction, choice: &Int
             "serial": model.serial(),
             "overlapped": overlapped,
         },
+        "in_tiles_us": Timeline::of_plan(model, schedule).overlap(),
         "int8_communication": {
             "pays": choice.pays(),
             "plan": choice.int8.schedule.plan().to_string(),

@@ -22,6 +22,8 @@ const HOST: &str = "host";
 /// Up to this many ranks are all drawn, alike or not.
 const UNFOLDED_RANKS: usize = 2;
 const MAX_LEAD_UP: usize = 60;
+/// Where `Report::steps` stops.
+const RECORDED_STEPS: usize = 2_000_000;
 
 /// The steps of one core or server, by index.
 struct Track<'a> {
@@ -39,6 +41,11 @@ impl Timeline {
         let mut timeline = Self::new(title, facts);
         timeline.verdict = Some(outcome.verdict);
         (timeline.headline, timeline.explanations) = (report::headline(outcome), report::explanations(outcome));
+        if steps.iter().filter(|step| !step.blocked).count() >= RECORDED_STEPS {
+            let notice = "The recording is cut off: it holds the first 2 million steps, and those that never finish.";
+            timeline.explanations.push(notice.into());
+        }
+        timeline.remarked = outcome.reasons.iter().chain(&outcome.assumptions).find_map(|line| Place::leading(line));
         timeline.findings.clone_from(&outcome.findings);
         let error = outcome.findings.iter().find(|finding| finding.severity == Severity::Error);
 

@@ -61,15 +61,17 @@ enum Kind {
     Barrier,
     /// Any other call.
     Call,
+    /// What a plan is compared with. It is no part of the schedule, so a trace leaves it out.
+    Serial,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Lane {
     group: String,
     name: String,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Span {
     lane: usize,
     kind: Kind,
@@ -99,6 +101,8 @@ pub(crate) struct Timeline {
     headline: String,
     explanations: Vec<String>,
     findings: Vec<Finding>,
+    /// The first line that a reason or an assumption names.
+    remarked: Option<Place>,
     /// The spans that lead to the first error, in order of time.
     lead_up: Vec<usize>,
 }
@@ -129,7 +133,7 @@ impl Timeline {
     }
 
     /// How long the first group computes, communicates, and does both at once.
-    fn overlap(&self) -> Overlap {
+    pub(crate) fn overlap(&self) -> Overlap {
         let counted = self.spans.iter().filter(|span| self.lanes[span.lane].group == self.lanes[0].group);
         let busy = |kinds: &[Kind]| {
             let spans = counted.clone().filter(|span| !span.blocked && kinds.contains(&span.kind));
@@ -142,10 +146,10 @@ impl Timeline {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-struct Overlap {
-    compute: f64,
-    communication: f64,
-    both: f64,
+pub(crate) struct Overlap {
+    pub(crate) compute: f64,
+    pub(crate) communication: f64,
+    pub(crate) both: f64,
 }
 
 /// The length of the union of `intervals`.

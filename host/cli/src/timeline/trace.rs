@@ -3,35 +3,40 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Timeline;
+use super::{Kind, Timeline};
 
 pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
-    let mut events = Vec::new();
+    // Written one by one: millions of events, held as JSON values, would take gigabytes.
+    let mut separator = "";
+    write!(out, r#"{{"traceEvents":["#)?;
+    let mut emit = |event: Value| write!(out, "{}{event}", std::mem::replace(&mut separator, ","));
+    let traced: Vec<_> = timeline.spans.iter().filter(|span| span.kind != Kind::Serial).collect();
+    let lanes = &timeline.lanes[..traced.iter().map(|span| span.lane + 1).max().unwrap_or_default()];
     // Viewers give process and thread 0 a meaning of their own, so both count from 1.
     let mut pids = Vec::new();
-    for (index, lanes) in timeline.lanes.chunk_by(|a, b| a.group == b.group).enumerate() {
+    for (index, lanes) in lanes.chunk_by(|a, b| a.group == b.group).enumerate() {
         let pid = index + 1;
-        events.push(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": lanes[0].group}}));
+        emit(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": lanes[0].group}}))?;
         for lane in lanes {
             pids.push(pid);
             let tid = timeline.lanes.len() + pids.len();
-            events.push(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": lane.name}}));
+            emit(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": lane.name}}))?;
         }
     }
     // Perfetto takes a thread with its process's number for the main one, so the two ranges stay apart.
     let ids = |lane: usize| (pids[lane], timeline.lanes.len() + lane + 1);
 
-    for span in &timeline.spans {
+    for span in traced {
         let (pid, tid) = ids(span.lane);
         let name = if span.blocked { format!("{} (never finishes)", span.text) } else { span.text.clone() };
         let args = span.place.as_ref().map_or(json!({}), |place| json!({"source": place.to_string()}));
         let (start, end) = (on_grid(span.start), on_grid(span.end));
-        events.push(json!({
+        emit(json!({
             "ph": "X", "name": name, "cat": span.kind, "pid": pid, "tid": tid, "ts": start, "dur": end - start,
             "args": args,
-        }));
+        }))?;
     }
     for (id, &(from, to)) in timeline.arrows.iter().enumerate() {
         let (leaves, arrives) = timeline.arrow_times((from, to));
@@ -39,14 +44,15 @@ pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
             let (pid, tid) = ids(span.lane);
             // A flow binds to the slice around its time, so that time must not be the slice's end.
             let time = on_grid(time).min(on_grid(span.end) - GRID / 2.0).max(on_grid(span.start));
-            events.push(json!({
+            emit(json!({
                 "ph": phase, "bp": "e", "name": "waits for", "cat": "order", "id": id, "pid": pid, "tid": tid,
                 "ts": time,
-            }));
+            }))?;
         }
     }
-    let about = json!({"title": timeline.title, "facts": timeline.facts.join(" ")});
-    Ok(serde_json::to_writer(out, &json!({"traceEvents": events, "otherData": about}))?)
+    let about =
+        json!({"title": timeline.title, "facts": ([&timeline.facts[..], &timeline.explanations].concat().join(" "))});
+    Ok(write!(out, r#"],"otherData":{about}}}"#)?)
 }
 
 /// An eighth of a microsecond is exact both in binary and in nanoseconds. Off such a grid, rounding makes neighbours
