@@ -22,6 +22,7 @@ mod image;
 mod local;
 mod operator;
 mod run;
+mod text;
 
 pub use compile::{Build, cache_dir, compiler_version};
 pub use error::Error;

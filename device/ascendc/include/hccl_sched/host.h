@@ -3,6 +3,13 @@
 
 #include "hccl_sched/operators.h"
 
+// For std::fill_n and std::copy. All of <algorithm> would add a tenth of a second to every build.
+#ifdef __GLIBCXX__
+#include <bits/stl_algobase.h>
+#else
+#include <algorithm>
+#endif
+
 namespace hccl_sched {
 
 // One device, as its host function sees it.

@@ -61,27 +61,20 @@ impl Unit {
         let content = &read(file)?[..];
         let is_utf16 =
             encoding_rs::Encoding::for_bom(content).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
-        let text = if is_utf16 || content.contains_str(NO_BREAK_SPACE) {
-            preprocess_clean_copy(compiler, cache, options, file, content)?
-        } else {
-            compiler.preprocess(options, &argument(file))?
+        let preprocess = |options: &[OsString]| match is_utf16 || content.contains_str(NO_BREAK_SPACE) {
+            true => preprocess_clean_copy(compiler, cache, options, file, content),
+            false => compiler.preprocess(options, &argument(file)),
         };
-        let ours = cache.headers.file_name().unwrap_or_default().as_bytes();
-        let (mut users, mut system, mut in_users) = (Vec::new(), Vec::<PathBuf>::new(), true);
-        for line in text.lines_with_terminator() {
-            match line_marker(line) {
-                Some((name, flags)) => {
-                    let path = Path::new(OsStr::from_bytes(name));
-                    if flags.starts_with(b" 1 3") {
-                        system.push(path.into());
-                    }
-                    in_users = !name.contains_str(ours) && !system.iter().any(|header| header.as_os_str() == path);
-                }
-                None if in_users => users.extend_from_slice(line),
-                None => {}
-            }
+        let mut text = preprocess(options)?;
+        let mut origins = Origins::of(&text, cache);
+        let late = context::late_declaration(&text, &origins.users).and_then(|at| origins.file_at(at));
+        if let Some(header) = late.filter(|header| header.as_os_str() != argument(file)) {
+            // Its guard then empties the place where it stood.
+            let first = ["-include", "kernel_operator.h", "-include"].map(OsString::from);
+            text = preprocess(&[options, &first, &[argument(header)]].concat())?;
+            origins = Origins::of(&text, cache);
         }
-        let mut unit = Self { text: Vec::with_capacity(text.len()), users, system };
+        let mut unit = Self { text: Vec::with_capacity(text.len()), users: origins.users, system: origins.system };
         for line in text.lines_with_terminator() {
             push_with_plain_spaces(&mut unit.text, if context::clashes(line, &unit.users) { b"\n" } else { line });
         }
@@ -97,6 +90,42 @@ impl Unit {
 
     pub(super) fn system_headers(&self) -> impl Iterator<Item = PathBuf> {
         self.system.iter().cloned()
+    }
+}
+
+/// Preprocessed text, sorted by where it comes from.
+#[derive(Default)]
+struct Origins {
+    users: Vec<u8>,
+    /// Where in `users` each stretch of one file starts.
+    stretches: Vec<(usize, PathBuf)>,
+    system: Vec<PathBuf>,
+}
+
+impl Origins {
+    fn of(text: &[u8], cache: &Cache) -> Self {
+        let ours = cache.headers.file_name().unwrap_or_default().as_bytes();
+        let (mut origins, mut in_users) = (Self::default(), true);
+        for line in text.lines_with_terminator() {
+            match line_marker(line) {
+                Some((name, flags)) => {
+                    let path = Path::new(OsStr::from_bytes(name));
+                    if flags.starts_with(b" 1 3") {
+                        origins.system.push(path.into());
+                    }
+                    let is_system = || origins.system.iter().any(|header| header.as_os_str() == path);
+                    in_users = !name.contains_str(ours) && !is_system();
+                    origins.stretches.extend(in_users.then(|| (origins.users.len(), path.into())));
+                }
+                None if in_users => origins.users.extend_from_slice(line),
+                None => {}
+            }
+        }
+        origins
+    }
+
+    fn file_at(&self, at: usize) -> Option<&Path> {
+        self.stretches.iter().rfind(|(start, _)| *start <= at).map(|(_, file)| &**file)
     }
 }
 

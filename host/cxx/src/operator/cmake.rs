@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use hccl_sched_core::Platform;
 
 use super::chip;
-use super::text::{self, Call};
+use crate::text::{self, Call};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Options {

@@ -9,9 +9,10 @@ use hccl_sched_core::Platform;
 use walkdir::WalkDir;
 
 use super::chip::{self, Fit};
-use super::{cmake, text};
+use super::cmake;
 use crate::Error;
 use crate::compile::read_text;
+use crate::text;
 
 /// Folders that play no part in a launch.
 const UNUSED: [&str; 8] = ["build", "build_out", "config", "docs", "examples", "op_api", "op_graph", "tests"];

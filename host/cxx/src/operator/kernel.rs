@@ -10,11 +10,12 @@ use hccl_sched_core::{CoreKind, KernelType};
 use super::call::Call;
 use super::definition::Definition;
 use super::folder::Folder;
+use super::headers;
 use super::keys::{self, Instance, Unselected};
-use super::{headers, text};
 use crate::Error;
 use crate::compile::{Toolchain, Unit, in_parallel};
 use crate::image::{Builds, Images};
+use crate::text;
 
 /// The calls and classes that need the cube unit.
 const CUBE_CALLS: [&str; 6] = ["Matmul", "MatmulImpl", "MatmulClient", "Mmad", "LoadData", "Fixpipe"];

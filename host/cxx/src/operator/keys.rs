@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 use hccl_sched_core::KernelType;
 
-use super::text::{self, Call};
 use super::types::ElementType;
+use crate::text::{self, Call};
 
 /// `ASCENDC_TPL_UI_LIST`.
 const LIST: u64 = 1;

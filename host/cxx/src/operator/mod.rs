@@ -13,7 +13,6 @@ mod headers;
 mod kernel;
 mod keys;
 mod process;
-mod text;
 mod tiler;
 mod types;
 

@@ -13,10 +13,11 @@ use rustc_hash::FxHashMap;
 
 use super::folder::{self, Folder};
 use super::process::Tiler;
-use super::{chip, headers, text};
+use super::{chip, headers};
 use crate::Error;
 use crate::compile::{Linked, Toolchain, in_parallel};
 use crate::image::demangled;
+use crate::text;
 
 /// One compiled file.
 struct Part {

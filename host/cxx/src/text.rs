@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-pub(super) fn is_word(byte: u8) -> bool {
+pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
@@ -18,7 +18,7 @@ fn literal_end(text: &[u8], start: usize) -> usize {
 }
 
 /// `text` with spaces in place of its comments. Every line keeps its number.
-pub(super) fn without_comments(text: &[u8]) -> Vec<u8> {
+pub(crate) fn without_comments(text: &[u8]) -> Vec<u8> {
     let (mut plain, mut at) = (text.to_vec(), 0);
     while let Some(distance) = text[at..].find_byteset("/\"'") {
         let start = at + distance;
@@ -38,16 +38,16 @@ pub(super) fn without_comments(text: &[u8]) -> Vec<u8> {
 }
 
 /// `name(arguments)`.
-pub(super) struct Call<'a> {
-    pub(super) name: &'a [u8],
+pub(crate) struct Call<'a> {
+    pub(crate) name: &'a [u8],
     /// Split at the outermost commas, and trimmed. Empty ones are left out.
-    pub(super) arguments: Vec<&'a [u8]>,
-    pub(super) span: Range<usize>,
+    pub(crate) arguments: Vec<&'a [u8]>,
+    pub(crate) span: Range<usize>,
 }
 
 impl<'a> Call<'a> {
     /// The call whose name starts at `start`.
-    pub(super) fn at(text: &'a [u8], start: usize) -> Option<Self> {
+    pub(crate) fn at(text: &'a [u8], start: usize) -> Option<Self> {
         let name = &text[start..start + text[start..].iter().take_while(|&&byte| is_word(byte)).count()];
         let rest = text[start + name.len()..].trim_ascii_start().strip_prefix(b"(")?;
         let (mut at, mut depth, mut arguments) = (text.len() - rest.len(), 0, Vec::new());
@@ -70,39 +70,39 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub(super) fn argument(&self, index: usize) -> &'a [u8] {
+    pub(crate) fn argument(&self, index: usize) -> &'a [u8] {
         self.arguments.get(index).copied().unwrap_or_default()
     }
 
     /// The arguments from `index` on, as the one type that they spell.
-    pub(super) fn rest(&self, index: usize) -> String {
+    pub(crate) fn rest(&self, index: usize) -> String {
         let parts = self.arguments.iter().skip(index).map(|part| part.to_str_lossy());
         parts.collect::<Vec<_>>().join(", ")
     }
 }
 
 /// Where `word` stands as a whole word.
-pub(super) fn words<'a>(text: &'a [u8], word: &'a str) -> impl Iterator<Item = usize> {
+pub(crate) fn words<'a>(text: &'a [u8], word: &'a str) -> impl Iterator<Item = usize> {
     let is_inside = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(|&byte| is_word(byte));
     text.find_iter(word).filter(move |&at| !is_inside(at.checked_sub(1)) && !is_inside(Some(at + word.len())))
 }
 
-pub(super) fn calls<'a>(text: &'a [u8], name: &'a str) -> impl Iterator<Item = Call<'a>> {
+pub(crate) fn calls<'a>(text: &'a [u8], name: &'a str) -> impl Iterator<Item = Call<'a>> {
     words(text, name).filter_map(|at| Call::at(text, at))
 }
 
 /// The word that `text` ends with, blanks aside.
-pub(super) fn last_word(text: &[u8]) -> &[u8] {
+pub(crate) fn last_word(text: &[u8]) -> &[u8] {
     let text = text.trim_ascii_end();
     &text[text.len() - text.iter().rev().take_while(|&&byte| is_word(byte)).count()..]
 }
 
-pub(super) fn unquoted(text: &[u8]) -> &[u8] {
+pub(crate) fn unquoted(text: &[u8]) -> &[u8] {
     text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text)
 }
 
 /// An operator's type as its files and its entry spell it.
-pub(super) fn snake_case(name: &str) -> String {
+pub(crate) fn snake_case(name: &str) -> String {
     let (letters, mut snake) = (name.as_bytes(), String::new());
     for (at, letter) in letters.iter().enumerate() {
         let starts_word = at > 0
