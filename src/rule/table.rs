@@ -275,7 +275,7 @@ rules! {
         "Choose a `KERNEL_TYPE_MIX_*` type that has the cores involved."
     FlagMisuse "flag-misuse" Error ALL:
         "Cross-core flags are unpaired, count past 15, share ids 11 to 14 with `SyncAll`, or change mode while in \
-         use."
+         use. An event's id is above 7, or is set twice before its wait."
         "The core faults, or waits and sets pair up wrongly."
         "Pair each set with a wait, spread long runs over several ids, and use ids 0 to 10."
     Deadlock "deadlock" Error ALL:
@@ -320,4 +320,19 @@ rules! {
          allocation within its last 32 bytes."
         "Nothing, until the buffers are laid out differently or the surplus bytes are used."
         "Allocate what the call touches, or shorten the call. `DataCopyPad` reads an exact length."
+    PipeRace "pipe-race" Error ALL:
+        "Two calls of one core touch the same bytes, one of them writes, and no event, queue or barrier orders them. It \
+         is a warning after a scalar store, after a `Duplicate` and a slow scalar step, and for work that is \
+         unfinished when the kernel returns."
+        "Pipes run side by side, and the calls of one pipe overlap, so either call can come first."
+        "Add the `SetFlag` and `WaitFlag`, or the `PipeBarrier`, that the finding names."
+    StaleRead "stale-read" Error ALL:
+        "A scalar load hits a cache line that may have been brought in before a core, a server or a copy changed the \
+         bytes."
+        "The load returns the old value. A poll never ends."
+        "Call `DataCacheCleanAndInvalid` on the line after the wait and before the load, and in each lap of a poll."
+    FalseSharing "false-sharing" Error ALL:
+        "A core writes back a cache line in which another core, a server or a copy has written meanwhile."
+        "All 64 bytes are written back, so the other store is undone."
+        "Give each core's scalar stores lines of their own, or store with `DataCopy` or `DataCopyPad`."
 }

@@ -16,7 +16,13 @@ use hccl_sched_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::Location;
+use self::pipes::{Conflict, Issue, Lag};
+use crate::{Location, Pipe};
+
+/// What a binding keeps of a core's pipes.
+pub mod pipes {
+    pub use crate::pipes::{Conflict, Issue, Lag, Nature, Pipes, Run, Touch, Work};
+}
 
 /// A call chain, innermost first and padded with zeros. The numbers mean something only to the [`Program`], and
 /// must be the same in every process that runs the same source (offsets in an image, not addresses).
@@ -38,6 +44,10 @@ pub trait Program {
     fn site_of_fault(&self, pc: usize, frame_pointer: usize, stack: Range<usize>) -> Site;
     /// Whether `pc` lies in the user's own code, where a coroutine may be abandoned without leaving a lock held.
     fn owns(&self, pc: usize) -> bool;
+    /// Whether every core begins with [`Request::UseCache`].
+    fn uses_caches(&self) -> bool {
+        false
+    }
 }
 
 /// Who a coroutine is.
@@ -88,6 +98,8 @@ pub struct Pieces {
     pub local_pitch: u64,
     pub bytes: u64,
     pub count: u64,
+    /// Without one, the scalar unit makes the copy, and it has finished before the next step.
+    pub issue: Option<Issue>,
 }
 
 /// The furthest that a kernel's struct may have A3's `remoteRes`.
@@ -152,6 +164,25 @@ pub enum Request<'a> {
     CopyOut(Pieces, Option<(DataType, ReduceOp)>),
     /// `DataCacheCleanAndInvalid` of the line at an address, or of the whole cache.
     Flush(Option<u64>),
+    /// `DataSyncBarrier`: the core's write-backs have finished.
+    DataSync,
+    /// From now on, the core's scalar accesses are judged by all the rules of the cache.
+    UseCache,
+
+    /// The scalar unit has waited for its pipes, and is now only this far behind them.
+    Waited(Lag),
+    /// Answers which of the core's unfinished copies a scalar access would race with, for `Pipes::await_copies`.
+    Conflicts {
+        address: u64,
+        bytes: u64,
+        writes: bool,
+    },
+    /// A finding in the memory of this name, which begins at the local address `start`.
+    PipeRace {
+        conflict: &'a Conflict,
+        memory: &'a str,
+        start: u32,
+    },
 
     /// Constructs an `Hccl` object. Answers its number.
     NewClient {
@@ -168,6 +199,9 @@ pub enum Request<'a> {
     },
     SyncAll {
         aiv_only: bool,
+        /// The pipe whose work alone comes before the barrier, and the pipe that it holds.
+        after: Option<Issue>,
+        holds: Pipe,
     },
     /// The software barrier of the first `cores` AIVs (0: all), through a zeroed workspace.
     SoftSyncAll {
@@ -177,10 +211,12 @@ pub enum Request<'a> {
     SetFlag {
         mode: u8,
         id: u16,
+        after: Option<Issue>,
     },
     WaitFlag {
         mode: u8,
         id: u16,
+        holds: Pipe,
     },
     /// `GetSystemCycle`. Answers a count that stands still while the core polls.
     Cycle,

@@ -31,6 +31,8 @@ mod fiber;
 #[doc(hidden)]
 pub mod guest;
 mod memory;
+#[expect(missing_docs, reason = "only `Pipe` is public, and bindings get the rest through `guest`")]
+mod pipes;
 mod replay;
 mod report;
 mod sites;
@@ -43,6 +45,7 @@ pub use hccl_sched_core::{
     Call, CcuRevision, CoreId, CoreKind, CoreType, DataType, Handle, KernelType, Op, Platform, ReduceOp, Rule,
     ServerConfig, ServerType, Severity,
 };
+pub use pipes::Pipe;
 pub use replay::Replay;
 pub use report::{Activity, Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
 #[doc(hidden)]

@@ -55,6 +55,22 @@ pub(super) struct Axes {
     /// The 950's CCU client [default: a]
     #[arg(long, value_name = "REVISION,...", value_delimiter = ',', ignore_case = true)]
     ccu_revision: Vec<Revision>,
+    /// Whether the vendor's compiler synchronises pipes by itself [default: on, or what an operator's build says]
+    #[arg(long, value_name = "on|off,...", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
+    auto_sync: Vec<Switch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Switch {
+    On,
+    Off,
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::On { "on" } else { "off" })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
@@ -107,6 +123,7 @@ pub(crate) struct Configuration {
     pub(crate) extra_window_bytes: u64,
     pub(crate) kernel_type: Option<TypeName>,
     pub(crate) ccu_revision: Revision,
+    pub(crate) auto_sync: Option<Switch>,
     pub(crate) defines: Vec<Define>,
 }
 
@@ -141,6 +158,7 @@ impl Configuration {
         if self.ccu_revision == Revision::B {
             options.push(("--ccu-revision", "b".into()));
         }
+        options.extend(self.auto_sync.map(|switch| ("--auto-sync", switch.to_string())));
         let options = options.into_iter().flat_map(|(name, value)| [name.to_owned(), value]);
         options.chain(self.defines.iter().map(Define::argument)).collect()
     }
@@ -162,6 +180,7 @@ impl fmt::Display for Configuration {
         if self.ccu_revision == Revision::B {
             f.write_str(", CCU revision B")?;
         }
+        self.auto_sync.iter().try_for_each(|switch| write!(f, ", auto-sync {switch}"))?;
         self.defines.iter().try_for_each(|define| write!(f, ", -D{define}"))
     }
 }
@@ -217,6 +236,7 @@ impl Axes {
             extra_window_bytes: default_extra_window_bytes(),
             kernel_type: None,
             ccu_revision,
+            auto_sync: None,
             defines: Vec::new(),
         })
     }
@@ -253,6 +273,8 @@ impl Axes {
             let types = KernelType::ALL.iter().copied().map(TypeName).filter(|name| self.kernel_type.contains(name));
             multiply(&mut matrix, &Vec::from_iter(types), |point, &name| point.kernel_type = Some(name))?;
         }
+        let switches: Vec<_> = self.auto_sync.iter().copied().map(Some).collect();
+        multiply(&mut matrix, &axis(&switches, base.auto_sync), |point, &switch| point.auto_sync = switch)?;
         let asked = if self.platform.is_empty() { &[base.platform] } else { &self.platform[..] };
         let platforms: Vec<_> = Platform::ALL.iter().filter(|platform| asked.contains(platform)).collect();
         multiply(&mut matrix, &platforms, |point, &&platform| point.platform = platform)?;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use hccl_sched_cxx::Build;
 use hccl_sched_sim::{self as sim, Checker, Replay};
 
+use super::configuration::Switch;
 use super::link::Message;
 use super::replay::ReplayFile;
 use super::{Args, Configuration, path_argument};
@@ -39,6 +40,7 @@ fn build(args: &Args, configuration: &Configuration) -> Build {
     let build = args.operators.iter().fold(build, Build::operator);
     let build = args.include.iter().fold(build, Build::include);
     let build = configuration.kernel_type.iter().fold(build, |build, name| build.kernel_type(name.0));
+    let build = configuration.auto_sync.iter().fold(build, |build, &switch| build.auto_sync(switch == Switch::On));
     configuration.defines.iter().fold(build, |build, define| build.define(define.to_string()))
 }
 

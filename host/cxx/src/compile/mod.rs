@@ -33,6 +33,7 @@ pub struct Build {
     includes: Vec<PathBuf>,
     defines: Vec<String>,
     kernel_type: Option<KernelType>,
+    auto_sync: Option<bool>,
     compiler: Option<OsString>,
     cache: Option<PathBuf>,
 }
@@ -52,6 +53,7 @@ impl Build {
             includes: Vec::new(),
             defines: Vec::new(),
             kernel_type: None,
+            auto_sync: None,
             compiler: None,
             cache: None,
         }
@@ -86,6 +88,12 @@ impl Build {
         Self { kernel_type: Some(kernel_type), ..self }
     }
 
+    /// Says whether the vendor's compiler synchronises pipes by itself. By default it does, unless an operator's
+    /// build switches that off.
+    pub fn auto_sync(self, auto_sync: bool) -> Self {
+        Self { auto_sync: Some(auto_sync), ..self }
+    }
+
     /// Uses this g++ or clang++ command instead of `CXX`, or else `c++`.
     pub fn compiler(self, command: impl Into<OsString>) -> Self {
         Self { compiler: Some(command.into()), ..self }
@@ -107,7 +115,9 @@ impl Build {
         if !builds[0].iter().zip(&builds[1]).any(|(aiv, aic)| aiv.tells_kinds_apart(aic)) {
             builds.truncate(1);
         }
-        Compiled::new(self.platform, self.kernel_type, tools.load(&builds)?, operators)
+        let mut compiled = Compiled::new(self.platform, self.kernel_type, tools.load(&builds)?, operators)?;
+        compiled.auto_sync = self.auto_sync;
+        Ok(compiled)
     }
 
     /// The types that the operators' folders define.

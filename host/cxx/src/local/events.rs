@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hccl_sched_core::CoreKind;
+pub(crate) use hccl_sched_sim::Pipe;
 use hccl_sched_sim::guest::Site;
 use smallvec::SmallVec;
 
@@ -10,44 +10,6 @@ use crate::fault::{Judged, broken};
 
 /// The ids of each event.
 const IDS: u8 = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Pipe {
-    S,
-    V,
-    M,
-    Mte1,
-    Mte2,
-    Mte3,
-    Fix,
-}
-
-impl Pipe {
-    pub(crate) const COUNT: usize = 7;
-
-    /// The pipe with this `pipe_t`, or `None` for `PIPE_ALL`.
-    pub(crate) fn from_raw(raw: u64) -> Option<Self> {
-        if raw == 10 {
-            Some(Self::Fix)
-        } else {
-            [Self::S, Self::V, Self::M, Self::Mte1, Self::Mte2, Self::Mte3].get(raw as usize).copied()
-        }
-    }
-
-    pub(crate) fn is_on(self, kind: CoreKind) -> bool {
-        match self {
-            Self::V => kind == CoreKind::Aiv,
-            Self::M | Self::Mte1 | Self::Fix => kind == CoreKind::Aic,
-            Self::S | Self::Mte2 | Self::Mte3 => true,
-        }
-    }
-}
-
-impl fmt::Display for Pipe {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"][*self as usize])
-    }
-}
 
 /// A `HardEvent`: later work of `to` waits for earlier work of `from`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -83,6 +45,16 @@ pub(crate) enum Token {
     Id(u8),
     /// The lock of a queue's buffer on a 950's AIV, by the numbers of queue and buffer. A set replaces the last.
     Lock(u16, u8),
+}
+
+impl Token {
+    /// The same for a set and its wait, and for no other open pair.
+    pub(crate) fn key(self, event: Event) -> u32 {
+        match self {
+            Self::Id(id) => u32::from_be_bytes([0, event.from as u8, event.to as u8, id]),
+            Self::Lock(queue, buffer) => 1 << 24 | u32::from(queue) << 8 | u32::from(buffer),
+        }
+    }
 }
 
 /// An ordering that a call asks for.

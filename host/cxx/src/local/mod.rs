@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use hccl_sched_core::{CoreKind, Platform};
+use hccl_sched_sim::guest::pipes::Pipes;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use self::bank::{Bank, Buffer, Place, generation};
@@ -73,6 +74,8 @@ pub(crate) struct Core {
     pub(crate) kind: CoreKind,
     pub(crate) memory: Memory,
     pub(crate) state: State,
+    /// It changes no value, so it is no part of the digest.
+    pub(crate) pipes: Pipes,
     /// The copy that the engine is serving. It lies here because an abandoned coroutine drops nothing.
     pub(crate) copying: Option<Plan>,
     /// The size of each block that the kernel has allocated, by address.
@@ -80,9 +83,10 @@ pub(crate) struct Core {
 }
 
 impl Core {
-    pub(crate) fn new(platform: Platform, kind: CoreKind) -> Judged<Self> {
+    pub(crate) fn new(platform: Platform, kind: CoreKind, auto_sync: bool) -> Judged<Self> {
         let memory = Memory::new(Bank::end_for(kind))?;
-        Ok(Self { platform, kind, memory, state: State::default(), copying: None, heap: BTreeMap::new() })
+        let pipes = Pipes::new(platform, kind, auto_sync);
+        Ok(Self { platform, kind, memory, state: State::default(), pipes, copying: None, heap: BTreeMap::new() })
     }
 
     /// A hash of the memory and the state.

@@ -3,7 +3,7 @@
 use hccl_sched_sim::guest::{LoadKind, Request};
 
 use super::actor::Caller;
-use super::{globals, host, tensors};
+use super::{globals, host, sync, tensors};
 use crate::abi::Access;
 use crate::fault::{Judged, broken, refused};
 use crate::local::Spelling;
@@ -13,8 +13,10 @@ pub(super) fn load(caller: Caller, address: u64, bytes: u64, access: Access, ali
     if !caller.program().is_device(address) {
         return outside_device(caller, address, bytes, Some(access));
     }
+    let spelling = tensors::spelling(caller, address);
+    sync::before_scalar(caller, address, bytes, false, spelling);
     let kind = match access {
-        Access::Plain if tensors::spelling(caller, address) == Spelling::Element => LoadKind::TensorValue,
+        Access::Plain if spelling == Spelling::Element => LoadKind::TensorValue,
         Access::Plain => LoadKind::Plain,
         Access::Volatile => LoadKind::Volatile,
         Access::Bulk => LoadKind::Bulk,
@@ -30,6 +32,7 @@ pub(super) fn store(caller: Caller, address: u64, bytes: u64, alignment: u64) ->
         return outside_device(caller, address, bytes, None);
     }
     check_device_access(caller, address, alignment)?;
+    sync::before_scalar(caller, address, bytes, true, tensors::spelling(caller, address));
     caller.ask(Request::Store { address, bytes });
     Ok(())
 }

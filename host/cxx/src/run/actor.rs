@@ -14,7 +14,7 @@ use std::ptr::{self, NonNull};
 use hccl_sched_core::{CoreId, Rule, Severity};
 use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
 
-use super::{Compiled, serve};
+use super::{Compiled, launch, serve};
 use crate::Error;
 use crate::abi::{Arguments, FULL_FUEL, Shared};
 use crate::fault::{Fault, Judged, intact, refused};
@@ -220,7 +220,7 @@ impl<'a> Caller<'a> {
             return Ok(core);
         }
         let id = self.core_id()?;
-        let boxed = Box::new(RefCell::new(Core::new(self.program().platform, id.kind)?));
+        let boxed = Box::new(RefCell::new(Core::new(self.program().platform, id.kind, launch::auto_sync(self))?));
         let mut cores = self.program().cores.borrow_mut();
         self.actor.core.set(Some(NonNull::from(&**cores.entry((self.me().rank, id)).insert_entry(boxed).get())));
         intact(self.core_in_use())

@@ -4,6 +4,7 @@ use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{Pieces, Request};
 
 use super::actor::Caller;
+use super::sync;
 use crate::abi::Arguments;
 use crate::fault::{Fault, Judged, broken, intact};
 use crate::local::{Guest, Instruction, Lent, Overrun, Plan, Segment, Spelling};
@@ -28,7 +29,7 @@ pub(super) fn issue(caller: Caller, instruction: &Instruction) -> Judged<()> {
     if let Some(overrun) = overrun {
         report(caller, instruction, &overrun);
     }
-    Ok(())
+    sync::issue(caller, instruction)
 }
 
 #[cold]
@@ -47,6 +48,7 @@ pub(super) fn call(caller: Caller, arguments: &Arguments) -> Judged<u64> {
     // The engine knows a polling loop by its stack, so the frame that waits for a copy is a small one.
     let answer = begin(caller, arguments)?;
     wipe_stack();
+    sync::tell(caller);
     if let Some(answer) = answer {
         return Ok(answer);
     }
@@ -107,7 +109,8 @@ fn finish_copy(caller: Caller) -> Judged<u64> {
 /// Has the engine move one segment of the core's copy, if it has that many.
 fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     let mut core = caller.core()?;
-    let transfer = intact(core.copying.as_ref().and_then(|plan| plan.transfer.as_ref()))?;
+    let plan = intact(core.copying.as_ref())?;
+    let (pipe, transfer) = (plan.instruction().pipe, intact(plan.transfer.as_ref())?);
     let Some(&Segment { local, local_pitch, device, device_pitch, bytes, count }) = transfer.segments.get(index) else {
         return Ok(false);
     };
@@ -118,7 +121,8 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     }
     let (local, defined) = (core.memory.pointer(local) as *mut u8, core.memory.flags().as_mut_ptr());
     let (local_pitch, bytes, count) = (local_pitch.into(), bytes.into(), count.into());
-    let pieces = Pieces { device, device_pitch, local, defined, local_pitch, bytes, count };
+    let mut pieces = Pieces { device, device_pitch, local, defined, local_pitch, bytes, count, issue: None };
+    pieces.issue = core.pipes.copy(pipe, &pieces, !is_inward);
     drop(core);
     if is_inward {
         // The engine writes through the pointer, and the edit follows: the digest must not see it before.

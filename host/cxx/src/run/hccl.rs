@@ -23,6 +23,8 @@ pub(super) fn copy_client(caller: Caller, client: u64) -> Judged<u64> {
 
 #[inline(never)]
 pub(super) fn call(caller: Caller, &[client, member, a, b, c, d, e, f, g, h, i, j]: &Arguments) -> Judged<u64> {
+    // Every member reads the context or the message area.
+    caller.core_in_use().iter_mut().for_each(|core| core.pipes.stall());
     let (commit, handle) = (a != 0, a as i8);
     let call = match intact(HcclCall::from_raw(member))? {
         HcclCall::InitV2 => Call::InitV2 { context: a, tiling: b },

@@ -133,6 +133,11 @@ pub(super) fn run_kernel(caller: Caller) -> Judged<()> {
     super::sync::end(caller)
 }
 
+/// Whether the vendor's compiler would add events to the running kernel.
+pub(super) fn auto_sync(caller: Caller) -> bool {
+    caller.program().auto_sync.or_else(|| with(caller, |launch| launch.order.auto_sync)?).unwrap_or(true)
+}
+
 /// A kernel type named in a function that the kernel calls was not known at the launch.
 pub(super) fn confirm_type(caller: Caller, named: Option<KernelType>) -> Judged<()> {
     match named {

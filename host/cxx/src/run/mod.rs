@@ -39,6 +39,8 @@ pub struct Compiled {
     platform: Platform,
     /// The type of kernels that declare none, if the user has chosen one.
     kernel_type: Option<KernelType>,
+    /// Whether all kernels are built with `--cce-auto-sync`, if the user has said.
+    pub(crate) auto_sync: Option<bool>,
     images: Images,
     /// The files that hold the host function, which runs in the build for AIVs.
     files: Builds,
@@ -76,6 +78,7 @@ impl Compiled {
             files,
             operators,
             kernel_type,
+            auto_sync: None,
             device: Cell::default(),
             constructed: Cell::default(),
             initialising: Cell::default(),
@@ -154,6 +157,10 @@ impl Program for Compiled {
 
     fn owns(&self, pc: usize) -> bool {
         self.place(pc as u64).is_some()
+    }
+
+    fn uses_caches(&self) -> bool {
+        true
     }
 }
 

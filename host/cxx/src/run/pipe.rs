@@ -12,7 +12,7 @@ use crate::local::{Bank, Buffer, Core, Event, Order, Orders, Pipe, State, buffer
 pub(super) fn serve(caller: Caller, arguments: &Arguments) -> Judged<u64> {
     let mut orders = Orders::new();
     let answer = perform(caller, &mut *caller.core()?, arguments, &mut orders)?;
-    orders.into_iter().try_for_each(|order| sync::order(caller, order))?;
+    sync::order_all(caller, orders)?;
     Ok(answer)
 }
 
@@ -23,7 +23,7 @@ pub(super) fn settle(caller: Caller) -> Judged<()> {
         let State { queues, events, .. } = &mut core.state;
         queues.settle(None, &mut Signals { events, orders: &mut orders });
     }
-    orders.into_iter().try_for_each(|order| sync::order(caller, order))
+    sync::order_all(caller, orders)
 }
 
 fn perform(caller: Caller, core: &mut Core, arguments: &Arguments, orders: &mut Orders) -> Judged<u64> {

@@ -2,23 +2,108 @@
 
 use hccl_sched_core::{Rule, Severity};
 use hccl_sched_sim::guest::Request;
+use hccl_sched_sim::guest::pipes::{Conflict, Issue, Nature, Touch, Work};
 
 use super::actor::Caller;
 use super::pipe;
 use crate::abi::{Arguments, EventCall, Service};
 use crate::fault::{Judged, intact};
-use crate::local::{Event, Order, Pipe, Token, event_id};
+use crate::local::{Bank, Event, Inside, Instruction, Order, Pipe, Role, Spelling, Token, event_id, generation};
+
+/// Judges an instruction against those that its core has not waited for, and adds it to them. [`tell`] must follow.
+#[inline]
+pub(super) fn issue(
+    caller: Caller,
+    &Instruction { name, pipe, inside, spelling, footprints }: &Instruction,
+) -> Judged<()> {
+    let nature = match spelling {
+        Spelling::Element => Nature::Element,
+        Spelling::Call if name == "Duplicate" => Nature::Fill,
+        _ => Nature::Plain,
+    };
+    // The library's own scratch lies outside the kernel's buffers.
+    let touches = footprints.iter().filter(|print| print.role != Role::Reserved).map(|print| {
+        (Touch { work: Work { name, pipe, nature }, run: print.run, writes: print.role != Role::Read }, print.role)
+    });
+    let mut core = caller.core()?;
+    let (pipes, mut conflict) = (&mut core.pipes, None);
+    // A call of several steps writes its result after its barrier.
+    let is_late = |role| inside == Inside::Barrier && role == Role::Write;
+    for late in [false, true] {
+        if late && inside == Inside::Barrier {
+            pipes.order(pipe, pipe);
+        }
+        for (touch, _) in touches.clone().filter(|&(_, role)| is_late(role) == late) {
+            conflict = [conflict, pipes.judge(touch)].into_iter().flatten().min_by_key(Conflict::is_warning);
+        }
+    }
+    if touches.clone().any(|(touch, _)| pipe != Pipe::S || touch.writes) {
+        let site = caller.site();
+        touches.for_each(|(touch, _)| pipes.record(touch, &site));
+    }
+    if inside == Inside::Drain {
+        pipes.order(pipe, Pipe::S);
+    }
+    drop(core);
+    if let Some(conflict) = &conflict {
+        let bank = Bank::at(conflict.address);
+        caller.ask(Request::PipeRace { conflict, memory: &bank.to_string(), start: bank.start() });
+    }
+    Ok(())
+}
+
+/// Lets the engine know what the scalar unit has waited for.
+#[inline]
+pub(super) fn tell(caller: Caller) {
+    if let Some(lag) = caller.core_in_use().and_then(|mut core| core.pipes.news()) {
+        caller.ask(Request::Waited(lag));
+    }
+}
+
+/// Before a scalar access to device memory.
+#[inline]
+pub(super) fn before_scalar(caller: Caller, address: u64, bytes: u64, writes: bool, spelling: Spelling) {
+    let Some(mut core) = caller.core_in_use() else { return };
+    if !writes {
+        core.pipes.stall();
+    }
+    if spelling == Spelling::Element && core.pipes.guards_elements() {
+        drop(core);
+        let copies = caller.ask(Request::Conflicts { address, bytes, writes });
+        caller.core_in_use().iter_mut().for_each(|core| core.pipes.await_copies(copies));
+        tell(caller);
+    }
+}
 
 /// Every ordering within a core comes here, from events, barriers and queues alike. As in the vendor's library, one
 /// that names a pipe which this kind of core lacks does nothing.
-pub(super) fn order(caller: Caller, order: Order) -> Judged<()> {
+fn apply(caller: Caller, order: Order) -> Judged<()> {
     let kind = caller.core_id()?.kind;
     match order {
-        Order::Set(event, _) | Order::Wait(event, _) if event.from.is_on(kind) && event.to.is_on(kind) => {
-            caller.core()?.state.events.apply(order, || caller.site())
+        Order::Set(event, _) | Order::Wait(event, _) | Order::Now(event)
+            if !event.from.is_on(kind) || !event.to.is_on(kind) => {}
+        Order::Set(event, token) | Order::Wait(event, token) => {
+            let core = &mut *caller.core()?;
+            core.state.events.apply(order, || caller.site())?;
+            match order {
+                Order::Set(..) => core.pipes.set(event.from, token.key(event)),
+                _ => core.pipes.wait(event.to, token.key(event)),
+            }
         }
-        _ => Ok(()),
+        Order::Now(event) => caller.core_in_use().iter_mut().for_each(|core| core.pipes.order(event.from, event.to)),
+        Order::Drain => caller.core_in_use().iter_mut().for_each(|core| core.pipes.drain()),
+        Order::DataSync(true) => _ = caller.ask(Request::DataSync),
+        Order::DataSync(false) => {}
     }
+    Ok(())
+}
+
+pub(super) fn order(caller: Caller, order: Order) -> Judged<()> {
+    order_all(caller, [order])
+}
+
+pub(super) fn order_all(caller: Caller, orders: impl IntoIterator<Item = Order>) -> Judged<()> {
+    orders.into_iter().try_for_each(|order| apply(caller, order)).map(|()| tell(caller))
 }
 
 pub(super) fn event(caller: Caller, &[call, which, id, ..]: &Arguments) -> Judged<u64> {
@@ -36,16 +121,61 @@ pub(super) fn event(caller: Caller, &[call, which, id, ..]: &Arguments) -> Judge
     Ok(0)
 }
 
-/// A pipe of `None` is `PIPE_ALL`.
+/// Places a signal behind one pipe's work, or behind all work for `PIPE_ALL`.
+fn signal(caller: Caller, pipe: Option<Pipe>, own_flag: Option<u16>) -> Judged<Option<Issue>> {
+    if pipe.is_none() {
+        order(caller, Order::Drain)?;
+    }
+    Ok(caller.core_in_use().map(|mut core| core.pipes.signal(pipe.unwrap_or(Pipe::S), own_flag)))
+}
+
+/// The pipe that a wait for other cores holds. Only the 950 lets the scalar unit run on.
+fn held(caller: Caller, pipe: Option<Pipe>) -> Judged<Pipe> {
+    let kind = caller.core_id()?.kind;
+    match pipe.filter(|&pipe| pipe != Pipe::S && pipe.is_on(kind) && generation(caller.me().platform) == 1) {
+        Some(pipe) => caller.core().map(|_| pipe),
+        None => Ok(Pipe::S),
+    }
+}
+
+fn wait(caller: Caller, request: Request, holds: Pipe, flag: u16) {
+    caller.ask(request);
+    caller.core_in_use().iter_mut().for_each(|core| core.pipes.hold(holds, flag));
+    tell(caller);
+}
+
 pub(super) fn between_cores(caller: Caller, service: Service, &[a, b, c, ..]: &Arguments) -> Judged<u64> {
-    caller.core_id()?;
-    let (_before, _after, request) = match service {
-        Service::SyncAll => (Pipe::from_raw(b), Pipe::from_raw(c), Request::SyncAll { aiv_only: a != 0 }),
-        Service::SoftSyncAll => (None, None, Request::SoftSyncAll { workspace: a, cores: b as u32 }),
-        Service::SetFlag => (Pipe::from_raw(c), None, Request::SetFlag { mode: a as u8, id: b as u16 }),
-        _ => (None, Pipe::from_raw(c), Request::WaitFlag { mode: a as u8, id: b as u16 }),
-    };
-    Ok(caller.ask(request))
+    /// No flag has this id.
+    const BARRIER: u16 = u16::MAX;
+    let (kind, mode, id) = (caller.core_id()?.kind, a as u8, b as u16);
+    match service {
+        Service::SyncAll => {
+            let trigger = Pipe::from_raw(b).filter(|_| generation(caller.me().platform) == 1);
+            let (holds, after) = (held(caller, Pipe::from_raw(c))?, signal(caller, trigger, Some(BARRIER))?);
+            wait(caller, Request::SyncAll { aiv_only: a != 0, after, holds }, holds, BARRIER);
+        }
+        Service::SoftSyncAll => {
+            order(caller, Order::Drain)?;
+            caller.ask(Request::SoftSyncAll { workspace: a, cores: b as u32 });
+        }
+        Service::SetFlag => {
+            let pipe = Pipe::from_raw(c).filter(|&pipe| pipe != Pipe::S || mode == 4);
+            if pipe.is_none() {
+                let message = "CrossCoreSetFlag supports neither PIPE_ALL nor, outside mode 4, PIPE_S; the model takes \
+                               this one to wait for all pipes";
+                caller.ask(Request::Finding { rule: Rule::FlagMisuse, severity: Severity::Warning, message });
+            }
+            // In modes 0 and 1 the setter is among those who wait.
+            let pipe = pipe.map(|pipe| if pipe.is_on(kind) { pipe } else { Pipe::S });
+            let after = signal(caller, pipe, (mode <= 1).then_some(id))?;
+            caller.ask(Request::SetFlag { mode, id, after });
+        }
+        _ => {
+            let holds = held(caller, Pipe::from_raw(c))?;
+            wait(caller, Request::WaitFlag { mode, id, holds }, holds, id);
+        }
+    }
+    Ok(0)
 }
 
 /// When a kernel returns.
@@ -54,6 +184,13 @@ pub(super) fn end(caller: Caller) -> Judged<()> {
     if let Some((site, message)) = caller.core_in_use().and_then(|core| core.state.events.unpaired()) {
         caller
             .ask_at(&site, Request::Finding { rule: Rule::FlagMisuse, severity: Severity::Warning, message: &message });
+    }
+    if let Some((Work { name, pipe, .. }, site)) = caller.core_in_use().and_then(|core| core.pipes.unfinished()) {
+        let message = &format!(
+            "the kernel returns while {name} may still run on {pipe}: without a TPipe, it must end with \
+             `PipeBarrier<PIPE_ALL>()`"
+        );
+        caller.ask_at(&site, Request::Finding { rule: Rule::PipeRace, severity: Severity::Warning, message });
     }
     Ok(())
 }

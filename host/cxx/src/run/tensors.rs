@@ -6,7 +6,7 @@ use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{LoadKind, Request};
 
 use super::actor::Caller;
-use super::{access, calls};
+use super::{access, calls, sync};
 use crate::abi::{Access, Arguments};
 use crate::fault::{Judged, broken, intact, refused};
 use crate::local::{
@@ -26,6 +26,7 @@ fn touch(
     let range = caller.core()?.span(name, &place, bytes)?;
     let footprints = &[Footprint { run: Run::of(range.clone()), role, buffer: place.buffer }];
     calls::issue(caller, &Instruction { name, pipe: Pipe::S, inside: Inside::Nothing, spelling, footprints })?;
+    sync::tell(caller);
     Ok(range)
 }
 
@@ -46,6 +47,7 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
         if caller.program().is_device(at) {
             access::check_device_access(caller, at, natural_alignment(bytes))?;
             let kind = if used == 0 { LoadKind::Bulk } else { LoadKind::TensorValue };
+            sync::before_scalar(caller, at, bytes, false, Spelling::Element);
             caller.observe(Request::Load { address: at, bytes, kind });
         } else if !caller.is_on_stack(at, bytes) {
             access::load(caller, at, bytes, Access::Plain, 1)?;
@@ -73,6 +75,7 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
 pub(super) fn set_value(caller: Caller, &[tensor, at, bytes, from, ..]: &Arguments) -> Judged<()> {
     if tensor == 0 {
         if !caller.is_on_stack(at, bytes) {
+            sync::before_scalar(caller, at, bytes, true, Spelling::Element);
             access::store(caller, at, bytes, natural_alignment(bytes))?;
         }
         caller.copy(at, from, bytes);

@@ -8,6 +8,7 @@ use hccl_sched_core::{Call, CoreId, CoreKind, ServerConfig, ServerType};
 
 use super::rank::MAX_TILING_BYTES;
 use super::{Gm, Hccl};
+use crate::Pipe;
 use crate::guest::{LoadKind, Request};
 
 /// One core, as its kernel sees it. It reaches device memory as a [`Gm`].
@@ -55,25 +56,25 @@ impl<'a> Core<'a> {
     /// `SyncAll<true>()`: the barrier of the AIVs.
     #[track_caller]
     pub fn sync_all(&self) {
-        self.link.ask(Request::SyncAll { aiv_only: true });
+        self.link.ask(Request::SyncAll { aiv_only: true, after: None, holds: Pipe::S });
     }
 
     /// `SyncAll<false>()`: the barrier of all AICs and AIVs.
     #[track_caller]
     pub fn sync_both_kinds(&self) {
-        self.link.ask(Request::SyncAll { aiv_only: false });
+        self.link.ask(Request::SyncAll { aiv_only: false, after: None, holds: Pipe::S });
     }
 
     /// `CrossCoreSetFlag<mode>(id)`.
     #[track_caller]
     pub fn set_flag(&self, mode: u8, id: u16) {
-        self.link.ask(Request::SetFlag { mode, id });
+        self.link.ask(Request::SetFlag { mode, id, after: None });
     }
 
     /// `CrossCoreWaitFlag<mode>(id)`.
     #[track_caller]
     pub fn wait_flag(&self, mode: u8, id: u16) {
-        self.link.ask(Request::WaitFlag { mode, id });
+        self.link.ask(Request::WaitFlag { mode, id, holds: Pipe::S });
     }
 
     /// An `Hccl` object for the platform's usual server and the default worker, initialised for group 0.

@@ -126,5 +126,6 @@ fn pieces(device: u64, local: &mut [u8], defined: &mut [u8]) -> Pieces {
         local_pitch: 0,
         bytes,
         count: 1,
+        issue: None,
     }
 }

@@ -7,6 +7,7 @@ use hccl_sched_core::{DataType, ReduceOp, Rule};
 use super::findings::Detail;
 use super::progress::RecentLoad;
 use super::{Execution, Served, Stop, Who, digest};
+use crate::Pipe;
 use crate::choice::Target;
 use crate::clock::{ActorId, Clock};
 use crate::guest::{LoadKind, Pieces, Request};
@@ -53,6 +54,7 @@ impl Execution<'_> {
             return self.load_flag(id, place);
         }
         self.read_values(id, &place, via);
+        self.load_through_cache(id, &place);
         let value = if self.is_traced(id) { digest(self.memory.arena.bytes(place.range.clone())) } else { 0 };
         self.note_load(id, RecentLoad { site, via, buffer: place.buffer, range: place.range }, value);
         self.after_load(id)
@@ -70,6 +72,7 @@ impl Execution<'_> {
     fn load_flag(&mut self, id: ActorId, place: Place) -> Served {
         let (address, bytes) = (place.range.start, place.range.end - place.range.start);
         let cells = self.observe(id, Target::Memory { buffer: place.buffer, address, pitch: 0, bytes, count: 1 })?;
+        self.load_through_cache(id, &place);
         if cells.iter().any(|cell| cell & DEFINED == 0) {
             self.uninitialised(id, &place, place.range.clone());
         }
@@ -157,6 +160,7 @@ impl Execution<'_> {
         if let Some((source, site)) = load {
             let present = std::mem::replace(&mut self.actors[id].site, site);
             self.read(id, &source, self.own_via(id));
+            self.load_through_cache(id, &source);
             self.actors[id].site = present;
         }
     }
@@ -167,6 +171,9 @@ impl Execution<'_> {
             return Ok(0);
         };
         let parcel = self.take(id, &source, via);
+        if via == Via::Scalar {
+            self.load_through_cache(id, &source);
+        }
         self.trace(id, from);
         self.put(id, &target, &parcel, via, None)
     }
@@ -262,7 +269,7 @@ impl Execution<'_> {
         if buffer.role == Role::Tiling && via != Via::Host {
             self.ranks[usize::from(id.rank)].launch.tiling = Some(place.buffer);
         }
-        let access = Access::new(actor.clock.now, actor.site, via, &place.range);
+        let access = Access::new(&actor.clock, actor.site, via, &place.range);
         let race = buffer.shadow.unordered_writer(place.range.clone(), &actor.clock);
         // What a lap of a polling loop has learned may be taken back.
         let certain =
@@ -328,23 +335,23 @@ impl Execution<'_> {
         let watched = old.is_some() && self.is_watched(place);
         let new = old.map(|_| self.memory.take(buffer, range.clone()));
         let clock = &self.actors[id].clock;
-        let mut access = Access::new(clock.now, site, via, &range);
+        let mut access = Access::new(clock, site, via, &range);
         let blocks = cut(range.clone(), BLOCK).take(if watched { usize::MAX } else { 0 }).count() as u32;
-        if blocks > 1 {
-            access = Access { step: 1, origin: range.start / BLOCK * BLOCK, unit: BLOCK, ..access };
+        if blocks > 1 || watched && access.pipe() != Pipe::S {
+            let epoch = clock.landing(range.start).epoch;
+            access = Access { epoch, step: 1, origin: range.start / BLOCK * BLOCK, unit: BLOCK, ..access };
         }
         let offsets = |piece: &Range<u64>| piece.start - range.start..piece.end - range.start;
         let unchanged =
             |piece: &Range<u64>| old.zip(new.as_ref()).is_some_and(|(old, new)| old.agrees_with(new, offsets(piece)));
-        let race = self.memory[buffer].shadow.write(range.clone(), access, clock, unchanged);
+        self.store_past_caches(place, access, unchanged);
+        let race = self.memory[buffer].shadow.write(range.clone(), access, &self.actors[id].clock, unchanged);
         self.touch(id, place);
         if via == Via::Scalar {
-            self.caching = true;
-            let actor = &mut self.actors[id];
-            actor.cache.store(range.clone(), watched.then_some(actor.clock.now.epoch));
+            self.store_through_cache(id, site, place, watched.then_some(access.epoch));
         }
         if let (true, Some(old), Some(new)) = (watched, old, &new) {
-            let released: Clock = self.actors[id].clock.release_many(blocks);
+            let released: Clock = self.actors[id].clock.release_store(range.start, blocks);
             self.record_release(released.now, blocks);
             let stored = atomic.map_or(new, |(_, operand)| operand);
             let (start, cells) = (self.memory[buffer].range.start, |parcel: &Parcel, piece| -> Cells {

@@ -6,6 +6,7 @@ use super::actor::Wait;
 use super::findings::Detail;
 use super::{Execution, Served, Stop, Who};
 use crate::clock::{ActorId, Meeting};
+use crate::pipes::{Issue, Pipe};
 use crate::report::{list_cores, list_ranks};
 use crate::sites::SiteId;
 
@@ -16,6 +17,8 @@ const SOFT_BYTES_PER_CORE: u64 = 32;
 #[derive(Default)]
 pub(super) struct Gathering {
     arrived: Vec<ActorId>,
+    /// The pipe that waits, of each.
+    held: Vec<Pipe>,
     meeting: Option<Meeting>,
 }
 
@@ -34,12 +37,19 @@ pub(super) struct Barriers {
 }
 
 impl Execution<'_> {
-    pub(super) fn sync_all(&mut self, id: ActorId, core: CoreId, aiv_only: bool) -> Served {
+    pub(super) fn sync_all(
+        &mut self,
+        id: ActorId,
+        core: CoreId,
+        aiv_only: bool,
+        after: Option<Issue>,
+        holds: Pipe,
+    ) -> Served {
         let grid = self.launch_of(id).grid;
         let members = sync::barrier_members(grid, core, aiv_only).map_err(|violation| self.halt(id, violation))?;
         let site = self.actors[id].site;
         self.launch_of(id).barriers.used.get_or_insert(site);
-        self.meet(id, Kind { members, workspace: None })
+        self.meet(id, Kind { members, workspace: None }, after, holds)
     }
 
     pub(super) fn soft_sync_all(&mut self, id: ActorId, core: CoreId, workspace: u64, cores: u32) -> Served {
@@ -67,36 +77,47 @@ impl Execution<'_> {
                 Detail::new(format!("the software SyncAll needs {bytes} zeroed")).here("it counts arrivals there")
             });
         }
-        self.meet(id, Kind { members: CoreSet::first(0, cores), workspace: Some(workspace) })
+        self.meet(id, Kind { members: CoreSet::first(0, cores), workspace: Some(workspace) }, None, Pipe::S)
     }
 
-    fn meet(&mut self, id: ActorId, kind: Kind) -> Served {
+    fn meet(&mut self, id: ActorId, kind: Kind, after: Option<Issue>, holds: Pipe) -> Served {
         let open = &mut self.launch_of(id).barriers.open;
         let index = open.iter().position(|(other, _)| *other == kind).unwrap_or_else(|| {
             open.push((kind, Gathering::default()));
             open.len() - 1
         });
         let mut gathering = std::mem::take(&mut open[index].1);
-        let served = self.gather(id, &mut gathering, kind.members.len(), Wait::Barrier);
+        let served = self.gather(id, &mut gathering, kind.members.len(), Wait::Barrier, after, holds);
         self.launch_of(id).barriers.open[index].1 = gathering;
         served
     }
 
     pub(super) fn host_barrier(&mut self, id: ActorId) -> Served {
         let mut gathering = std::mem::take(&mut self.host_barrier);
-        let served = self.gather(id, &mut gathering, self.machine.ranks as usize, Wait::HostBarrier);
+        let served = self.gather(id, &mut gathering, self.machine.ranks as usize, Wait::HostBarrier, None, Pipe::S);
         self.host_barrier = gathering;
         served
     }
 
-    fn gather(&mut self, id: ActorId, gathering: &mut Gathering, members: usize, wait: Wait) -> Served {
-        let arrival = self.actors[id].clock.release();
+    fn gather(
+        &mut self,
+        id: ActorId,
+        gathering: &mut Gathering,
+        members: usize,
+        wait: Wait,
+        after: Option<Issue>,
+        holds: Pipe,
+    ) -> Served {
+        let arrival = self.actors[id].clock.release_after(after.as_ref());
         let meeting = gathering.meeting.get_or_insert_with(|| self.actors.blank.clone());
         meeting.arrive(&arrival);
         gathering.arrived.push(id);
+        gathering.held.push(holds);
         if gathering.arrived.len() == members {
             self.record_barrier(&gathering.arrived, if wait == Wait::Barrier { "SyncAll" } else { "Barrier" });
-            gathering.arrived.iter().for_each(|&member| self.actors[member].clock.leave(meeting));
+            for (&member, &pipe) in gathering.arrived.iter().zip(&gathering.held) {
+                self.actors[member].clock.leave_on(pipe, meeting);
+            }
             // The last to arrive queues up with the others, so that a worker leaves first.
             self.actors[id].state = super::State::Blocked(wait);
             std::mem::take(gathering).arrived.into_iter().for_each(|member| self.wake(member));

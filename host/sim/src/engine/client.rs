@@ -112,6 +112,9 @@ impl Execution<'_> {
             self.open_station(id, group, self.actors[id].objects[object].server)?;
             self.join_group(id, object, group, matches!(call, Call::Init { tiling: 0, .. }));
         }
+        if wrote {
+            self.data_sync(id)?;
+        }
         let is_step =
             booked && !matches!(call, Call::Query { .. }) && (matches!(polled, Poll::Ready(_)) || heard.releases());
         self.order(id, group, &heard, |this| {
@@ -196,6 +199,7 @@ impl Execution<'_> {
                 for array in arrays {
                     if let Some(place) = self.place(id, array, 8 * ranks, false)? {
                         self.read_values(id, &place, Via::Scalar);
+                        self.load_through_cache(id, &place);
                     }
                 }
             }

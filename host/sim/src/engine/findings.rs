@@ -69,7 +69,16 @@ fn only_spoils_data(rule: Rule) -> bool {
     use Rule::*;
     matches!(
         rule,
-        DataRace | SendRace | RecvRace | WindowMisuse | AllgatherPrefetch | ExpectationFailed | UninitialisedRead
+        DataRace
+            | PipeRace
+            | StaleRead
+            | FalseSharing
+            | SendRace
+            | RecvRace
+            | WindowMisuse
+            | AllgatherPrefetch
+            | ExpectationFailed
+            | UninitialisedRead
     )
 }
 

@@ -11,6 +11,7 @@ use super::findings::Detail;
 use super::{Execution, Served, Stop, Who};
 use crate::StepKind;
 use crate::clock::{ActorId, Clock, Meeting, Moment};
+use crate::pipes::{Issue, Pipe};
 use crate::report::list_cores;
 use crate::sites::SiteId;
 
@@ -49,10 +50,10 @@ pub(super) struct Flags {
 }
 
 impl Execution<'_> {
-    pub(super) fn set_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16) -> Served {
+    pub(super) fn set_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, after: Option<Issue>) -> Served {
         let route = sync::flag_route(self.launch_of(id).grid, core, mode, flag)
             .map_err(|violation| self.halt(id, violation))?;
-        let (set, site) = (self.actors[id].clock.release(), self.actors[id].site);
+        let (set, site) = (self.actors[id].clock.release_after(after.as_ref()), self.actors[id].site);
         self.record(id, StepKind::Flag, || format!("CrossCoreSetFlag<{mode}>({flag})"));
         self.record_release(set.now, 1);
         let mut meeting = self.actors.blank.clone();
@@ -108,7 +109,7 @@ impl Execution<'_> {
         }
     }
 
-    pub(super) fn wait_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16) -> Served {
+    pub(super) fn wait_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, holds: Pipe) -> Served {
         let number = sync::flag_counter(self.launch_of(id).grid, core, mode, flag)
             .map_err(|violation| self.halt(id, violation))?;
         let now = self.actors[id].clock.now;
@@ -118,7 +119,7 @@ impl Execution<'_> {
             return Err(Stop::Retry(Wait::Flag));
         };
         counter.takes.push_back(now);
-        self.actors[id].clock.leave(&gain.meeting);
+        self.actors[id].clock.leave_on(holds, &gain.meeting);
         self.record_pending(id);
         gain.sets.iter().for_each(|&set| self.record_acquire(id, set));
         self.record(id, StepKind::Flag, || format!("CrossCoreWaitFlag({flag})"));

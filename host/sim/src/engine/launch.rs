@@ -15,6 +15,7 @@ use crate::clock::{ActorId, Clock, Meeting};
 use crate::fiber::Fiber;
 use crate::guest::{Contexts, Identity};
 use crate::memory::{BufferId, Content, Parcel, Role, Via};
+use crate::pipes::Lag;
 use crate::sites::SiteId;
 use crate::{Error, StepKind};
 
@@ -207,6 +208,7 @@ impl Execution<'_> {
         actor.clock.acquire(start);
         actor.progress.begin_launch();
         actor.objects.clear();
+        actor.cache.is_strict = !id.is_server() && self.program.uses_caches();
         self.record_acquire(id, start.now);
         self.wake(id);
     }
@@ -216,7 +218,8 @@ impl Execution<'_> {
         let actor = &mut self.actors[id];
         actor.state = State::Idle;
         actor.fiber.take().into_iter().for_each(|fiber| fiber.retire(self.stacks));
-        actor.cache.flush_all(actor.clock.now.epoch);
+        actor.clock.catch_up(&Lag::default());
+        self.close_cache(id);
         self.record_pending(id);
         match Who::of(id) {
             Who::Host => return,

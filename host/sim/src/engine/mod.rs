@@ -17,6 +17,7 @@ mod hang;
 mod launch;
 mod observe;
 mod outcome;
+mod pipes;
 mod progress;
 mod race;
 mod recorder;
@@ -141,8 +142,7 @@ struct Execution<'a> {
     flags_seen: FxHashSet<(ActorId, ActorId, u32)>,
     requests: u64,
     stores: u64,
-    /// Whether any core has made a scalar store.
-    caching: bool,
+    caches: cache::Caches,
     /// Whether the ranks have met in anything but collectives of one group.
     entangled: bool,
     end: Option<End>,
@@ -180,7 +180,7 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         flags_seen: FxHashSet::default(),
         requests: 0,
         stores: 0,
-        caching: false,
+        caches: Default::default(),
         entangled: false,
         end: None,
     };

@@ -62,7 +62,7 @@ impl Execution<'_> {
             Answer::Learn(site, lesson) => return Err(self.learn(site, lesson)),
         };
         if let (Some(race), Target::Memory { buffer, .. }) = (options.race.clone(), target) {
-            let load = Access::new(self.actors[id].clock.now, key.site, Via::Scalar, &race.range);
+            let load = Access::new(&self.actors[id].clock, key.site, Via::Scalar, &race.range);
             self.race(buffer, load, false, race);
         }
         if let Target::Memory { buffer, .. } = target {

@@ -139,9 +139,11 @@ impl Execution<'_> {
                 self.effect(id, (client, commit, send, recv, repeat));
             }
             Request::Hccl { client, call } => self.effect(id, (client, call)),
-            Request::SyncAll { aiv_only } => self.effect(id, aiv_only),
+            Request::SyncAll { aiv_only, .. } => self.effect(id, aiv_only),
             Request::SoftSyncAll { workspace, cores } => self.effect(id, (workspace, cores)),
-            Request::SetFlag { mode, id: flag } | Request::WaitFlag { mode, id: flag } => self.effect(id, (mode, flag)),
+            Request::SetFlag { mode, id: flag, .. } | Request::WaitFlag { mode, id: flag, .. } => {
+                self.effect(id, (mode, flag))
+            }
             Request::Launch { kernel_type, blocks, tiling_key, .. } => {
                 self.effect(id, (kernel_type, blocks, tiling_key))
             }

@@ -5,6 +5,7 @@ use hccl_sched_core::{Rule, Severity};
 use super::access::Place;
 use super::findings::Detail;
 use super::{Execution, Stop};
+use crate::Pipe;
 use crate::clock::ActorId;
 use crate::memory::{Access, BufferId, Race, Role, Via};
 
@@ -51,7 +52,8 @@ impl Execution<'_> {
         if peek.is_some_and(|(load, _)| self.knowledge.suspect(load.site)) {
             return;
         }
-        let rule = rule_of((access.via, writes), (other.via, other_writes));
+        let is_own = access.actor == other.actor;
+        let rule = if is_own { Rule::PipeRace } else { rule_of((access.via, writes), (other.via, other_writes)) };
         // The line to mend is a core's, not the Prepare call that stands for a server.
         let mut both = [(access, writes), (other, other_writes)];
         both.sort_by_key(|(access, _)| is_server(access));
@@ -60,11 +62,19 @@ impl Execution<'_> {
             let (first_deed, second_deed) = (deed(&main, main_writes), deed(&second, second_writes));
             let bytes = this.memory.describe(buffer, &range);
             let prepared = |access| if is_server(access) { "prepared here: " } else { "" };
+            let on = |access: &Access| match access.pipe() {
+                Pipe::S if !is_own => String::new(),
+                pipe => format!(" on {pipe}"),
+            };
+            let other_party = if is_own { "its own earlier copy".into() } else { second.actor.to_string() };
             let detail =
-                Detail::new(format!("{} {first_deed} {bytes} while {} {second_deed} them", main.actor, second.actor))
-                    .here(format!("{}{} {first_deed} them", prepared(&main), main.actor))
-                    .label(second.site, format!("{}{} {second_deed} them", prepared(&second), second.actor))
-                    .note("no barrier, flag, Commit or Wait orders the two, so either can come first");
+                Detail::new(format!("{} {first_deed} {bytes} while {other_party} {second_deed} them", main.actor))
+                    .here(format!("{}{} {first_deed} them{}", prepared(&main), main.actor, on(&main)))
+                    .label(
+                        second.site,
+                        format!("{}{} {second_deed} them{}", prepared(&second), second.actor, on(&second)),
+                    );
+            let detail = this.tell_missing_order(detail, &other, &access);
             let spins =
                 both.iter().any(|(load, writes)| !writes && this.actors[load.actor].progress.repeats(load.site));
             if spins { detail.note("if the load polls a flag, make it volatile") } else { detail }

@@ -84,9 +84,16 @@ impl Execution<'_> {
             Request::Store { address, bytes } => self.store(id, address, bytes),
             Request::Move { to, from, bytes } => self.move_bytes(id, to, from, bytes, self.own_via(id)),
             Request::Transfer { to, from, bytes } => self.move_bytes(id, to, from, bytes, Via::DataCopy),
-            Request::CopyIn(pieces) => self.copy_in(id, &pieces),
-            Request::CopyOut(pieces, atomic) => self.copy_out(id, &pieces, atomic),
+            Request::CopyIn(pieces) => self.on_pipe(id, &pieces, false, |this| this.copy_in(id, &pieces)),
+            Request::CopyOut(pieces, atomic) => {
+                self.on_pipe(id, &pieces, true, |this| this.copy_out(id, &pieces, atomic))
+            }
             Request::Flush(address) => self.flush(id, address),
+            Request::DataSync => self.data_sync(id),
+            Request::UseCache => self.use_cache(id),
+            Request::Waited(lag) => self.waited(id, &lag),
+            Request::Conflicts { address, bytes, writes } => Ok(self.conflicts(id, address, bytes, writes)),
+            Request::PipeRace { conflict, memory, start } => self.local_race(id, conflict, memory, start),
             Request::Cycle => Ok(self.actors[id].progress.cycle()),
             Request::Tick { .. } => self.look_for_spin(id),
             Request::Print(text) => self.print(text),
@@ -122,10 +129,10 @@ impl Execution<'_> {
             Request::NewClient { server, config } => self.new_client(id, core, server, config),
             Request::CopyClient(client) => self.copy_client(id, client as usize),
             Request::Hccl { client, call } => self.call(id, client as usize, call),
-            Request::SyncAll { aiv_only } => self.sync_all(id, core, aiv_only),
+            Request::SyncAll { aiv_only, after, holds } => self.sync_all(id, core, aiv_only, after, holds),
             Request::SoftSyncAll { workspace, cores } => self.soft_sync_all(id, core, workspace, cores),
-            Request::SetFlag { mode, id: flag } => self.set_flag(id, core, mode, flag),
-            Request::WaitFlag { mode, id: flag } => self.wait_flag(id, core, mode, flag),
+            Request::SetFlag { mode, id: flag, after } => self.set_flag(id, core, mode, flag, after),
+            Request::WaitFlag { mode, id: flag, holds } => self.wait_flag(id, core, mode, flag, holds),
             _ => unreachable!("`serve` takes all other requests"),
         }
     }
@@ -163,6 +170,11 @@ pub(super) fn is_quiet(request: &Request) -> bool {
         Request::Load { .. }
         | Request::CopyIn(_)
         | Request::Flush(_)
+        | Request::DataSync
+        | Request::UseCache
+        | Request::Waited(_)
+        | Request::Conflicts { .. }
+        | Request::PipeRace { .. }
         | Request::Cycle
         | Request::Tick { .. }
         | Request::Window(_)

@@ -9,7 +9,7 @@ use super::content::Cells;
 use super::shadow::Access;
 use crate::clock::Clock;
 
-/// A transfer lands in aligned blocks of this size, each at once and in ascending order.
+/// A transfer lands in aligned blocks of this size, each at once.
 pub(crate) const BLOCK: u64 = 512;
 
 /// One store to part of one block.
@@ -46,6 +46,11 @@ impl History {
     pub(crate) fn push(&mut self, version: Version) {
         self.count += 1;
         self.blocks.entry(version.range.start / BLOCK).or_default().push(version);
+    }
+
+    /// In no order.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Version> {
+        self.blocks.values().flatten()
     }
 
     /// The versions that overlap `range`, which lies in one block, newest first.

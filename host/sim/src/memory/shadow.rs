@@ -6,6 +6,7 @@ use hccl_sched_core::ReduceOp;
 use smallvec::{SmallVec, smallvec};
 
 use super::ranges::{Merge, RangeMap};
+use crate::Pipe;
 use crate::clock::{ActorId, Clock, Moment};
 use crate::sites::SiteId;
 
@@ -38,7 +39,7 @@ impl Via {
         matches!(self, Via::Round | Via::WindowWrite)
     }
 
-    fn is_atomic(self) -> bool {
+    pub(crate) fn is_atomic(self) -> bool {
         matches!(self, Via::Atomic(_))
     }
 }
@@ -51,18 +52,22 @@ pub(crate) struct Access {
     pub(crate) site: SiteId,
     pub(crate) via: Via,
     pub(crate) epoch: u32,
+    /// The epoch of the actor itself at the first of them. A copy's is that of its issue.
+    pub(crate) issued: u32,
     pub(crate) step: u32,
     pub(crate) origin: u64,
     pub(crate) unit: u64,
 }
 
 impl Access {
-    pub(crate) fn new(at: Moment, site: SiteId, via: Via, range: &Range<u64>) -> Self {
+    pub(crate) fn new(clock: &Clock, site: SiteId, via: Via, range: &Range<u64>) -> Self {
+        let at = clock.access();
         Self {
             actor: at.actor,
             site,
             via,
             epoch: at.epoch,
+            issued: clock.now.epoch,
             step: 0,
             origin: range.start,
             unit: range.end - range.start,
@@ -76,7 +81,21 @@ impl Access {
 
     /// Whether the accesses to all of `range` are ordered before `clock`.
     pub(crate) fn precedes(&self, range: &Range<u64>, clock: &Clock) -> bool {
-        clock.knows(self.moment_at(range.end - 1))
+        let last = self.moment_at(range.end - 1);
+        // A poll may have seen each part of a copy land by itself.
+        let each = || (self.moment_at(range.start).epoch..=last.epoch).step_by(self.step.max(1) as usize);
+        clock.knows_all_until(last)
+            || self.pipe() != Pipe::S && each().all(|epoch| clock.knows(Moment { epoch, ..last }))
+    }
+
+    pub(crate) fn pipe(&self) -> Pipe {
+        Moment { actor: self.actor, epoch: self.epoch }.pipe()
+    }
+
+    /// Whether whoever follows this new access also follows `earlier`. Only a poll can tell the copies of one pipe
+    /// apart, and a copy that one may see has a `step`.
+    fn stands_for(&self, earlier: &Access) -> bool {
+        self.step == 0 && self.actor == earlier.actor && self.pipe() == earlier.pipe()
     }
 
     /// This run, extended by the single access `next`.
@@ -85,7 +104,7 @@ impl Access {
             return Some(*self);
         }
         let alike = (self.actor, self.site, self.via, self.unit) == (next.actor, next.site, next.via, next.unit);
-        if !alike || next.origin != own.end || end - own.end != next.unit {
+        if !alike || self.pipe() != next.pipe() || next.origin != own.end || end - own.end != next.unit {
             return None;
         }
         if own.end - self.origin == self.unit {
@@ -134,20 +153,40 @@ impl Shadow {
 
     /// A store that a load of `range` at `clock` would race with.
     pub(crate) fn unordered_writer(&self, range: Range<u64>, clock: &Clock) -> Option<Race> {
-        self.writes.overlaps(range).find_map(|(piece, writers)| {
+        let (range, other) = self.missed_writers(range, clock).next()?;
+        Some(Race { other: *other, other_writes: true, range })
+    }
+
+    /// The stores, and for a store also the loads, that do not precede an access at `clock`.
+    pub(crate) fn unordered(&self, range: Range<u64>, writes: bool, clock: &Clock) -> impl Iterator<Item = &Access> {
+        let all = self.writes.overlaps(range.clone()).chain(self.reads.overlaps(range).filter(move |_| writes));
+        all.flat_map(move |(piece, accesses)| accesses.iter().filter(move |access| !access.precedes(&piece, clock)))
+    }
+
+    /// For each piece whose value `clock` cannot rely on, a store that it does not follow.
+    pub(crate) fn missed_writers(
+        &self,
+        range: Range<u64>,
+        clock: &Clock,
+    ) -> impl Iterator<Item = (Range<u64>, &Access)> {
+        self.writes.overlaps(range).filter_map(move |(piece, writers)| {
             let unordered = writers.iter().find(|w| !w.precedes(&piece, clock))?;
             // Of several equal stores, any one is enough.
             let enough =
                 !writers.iter().any(|w| w.via.is_atomic()) && writers.iter().any(|w| w.precedes(&piece, clock));
-            (!enough).then_some(Race { other: *unordered, other_writes: true, range: piece })
+            (!enough).then_some((piece, unordered))
         })
     }
 
     pub(crate) fn record_read(&mut self, range: Range<u64>, access: Access, clock: &Clock) {
         self.reads.update(range, |piece, readers| {
             // A later store that follows this load also follows the loads that precede it.
-            let mut kept: Accesses =
-                readers.into_iter().flatten().filter(|r| !r.precedes(&piece, clock)).copied().collect();
+            let mut kept: Accesses = readers
+                .into_iter()
+                .flatten()
+                .filter(|r| !access.stands_for(r) && !r.precedes(&piece, clock))
+                .copied()
+                .collect();
             kept.push(access);
             kept
         });
@@ -173,7 +212,7 @@ impl Shadow {
                 && writers.is_some_and(|writers| writers.iter().all(|w| w.via.is_core_store()))
                 && unchanged(&piece);
             let earlier = writers.map_or(&[][..], |w| w);
-            let echo = repeats && earlier.iter().any(|w| w.actor != access.actor);
+            let echo = repeats && earlier.iter().any(|w| w.actor != access.actor || !w.precedes(&piece, clock));
             let found = if echo {
                 // It may come before the stores that it repeats, and then meets what they met.
                 first_unordered(former_writes, &piece, clock, true)
@@ -203,7 +242,9 @@ impl Shadow {
                 kept.extend(earlier.iter().enumerate().filter(stays).map(|(_, w)| *w));
             } else if access.via.is_atomic() {
                 // The next atomic need not follow this one, so it must meet the same loads and plain stores.
-                kept.extend(earlier.iter().filter(|w| w.via != access.via || !w.precedes(&piece, clock)).copied());
+                let is_covered =
+                    |w: &Access| w.via == access.via && (access.stands_for(w) || w.precedes(&piece, clock));
+                kept.extend(earlier.iter().filter(|w| !is_covered(w)).copied());
             } else {
                 reads.remove(piece);
             }

@@ -2,10 +2,20 @@
 //!
 //! A clock has a row per rank, and clocks share their rows. A table also remembers the moment whose knowledge it
 //! holds, so the common case, a core learning a signal that includes all it knew, swaps one pointer.
+//!
+//! A core's copies finish in no order. Events and barriers wait for all of a pipe's earlier ones, which one count
+//! describes. A poll sees single blocks land, and a row lists those until its counts overtake them.
+
+mod flight;
+mod row;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+
+use self::flight::Flight;
+use self::row::Row;
+use crate::pipes::Pipe;
 
 /// A host function, core or server queue. The same slot serves in every launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,36 +30,50 @@ impl ActorId {
     }
 }
 
-/// An actor's steps between two releases.
+/// An actor itself, and the pipes that copy to and from device memory.
+const LANES: usize = 1 + Pipe::COPYING.len();
+const LANE_SHIFT: u32 = 30;
+const LAST_EPOCH: u32 = (1 << LANE_SHIFT) - 1;
+
+/// An actor's steps between two releases, or one tick of a core's copies. The top bits of the epoch name the pipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Moment {
     pub(crate) actor: ActorId,
     pub(crate) epoch: u32,
 }
 
-type Row = Rc<Vec<u32>>;
+impl Moment {
+    fn lane_of(epoch: u32) -> usize {
+        (epoch >> LANE_SHIFT) as usize
+    }
+
+    fn epoch_on(lane: usize, count: u32) -> u32 {
+        (lane as u32) << LANE_SHIFT | count
+    }
+
+    pub(crate) fn pipe(self) -> Pipe {
+        Self::lane_of(self.epoch).checked_sub(1).map_or(Pipe::S, |index| Pipe::COPYING[index])
+    }
+}
 
 #[derive(Clone, Debug)]
 struct Table {
     /// Whoever knows this moment knows the whole table.
     origin: Option<Moment>,
-    rows: Vec<Row>,
+    rows: Vec<Rc<Row>>,
 }
 
 impl Table {
-    fn knows(&self, moment: Moment) -> bool {
-        self.rows[usize::from(moment.actor.rank)]
-            .get(usize::from(moment.actor.slot))
-            .is_some_and(|&e| e >= moment.epoch)
+    #[inline]
+    fn knows(&self, Moment { actor, epoch }: Moment) -> bool {
+        self.rows[usize::from(actor.rank)].knows(actor.slot, epoch)
     }
 
-    fn learn(&mut self, moment: Moment) {
-        let row = Rc::make_mut(&mut self.rows[usize::from(moment.actor.rank)]);
-        let slot = usize::from(moment.actor.slot);
-        if row.len() <= slot {
-            row.resize(slot + 1, 0);
-        }
-        row[slot] = row[slot].max(moment.epoch);
+    /// Learns what a clock knows of its own actor.
+    fn learn(&mut self, now: Moment, own: &[u32; LANES]) {
+        let (row, slot) = (Rc::make_mut(&mut self.rows[usize::from(now.actor.rank)]), now.actor.slot);
+        own[1..].iter().filter(|&&epoch| epoch != 0).for_each(|&epoch| row.learn_all_until(slot, epoch));
+        [own[0], now.epoch].into_iter().filter(|&epoch| epoch != 0).for_each(|epoch| row.learn(slot, epoch));
     }
 
     fn covers(&self, other: &Table) -> bool {
@@ -63,34 +87,72 @@ impl Table {
             }
             if row_covers(theirs, ours) {
                 *ours = theirs.clone();
-                continue;
+            } else {
+                Rc::make_mut(ours).merge(theirs);
             }
-            let ours = Rc::make_mut(ours);
-            ours.resize(ours.len().max(theirs.len()), 0);
-            ours.iter_mut().zip(theirs.iter()).for_each(|(a, &b)| *a = b.max(*a));
+        }
+    }
+
+    /// `origin` is that of the result, if it is a new table.
+    fn join(ours: &mut Rc<Table>, theirs: &Rc<Table>, origin: Option<Moment>) {
+        if theirs.covers(ours) {
+            *ours = theirs.clone();
+        } else {
+            let table = Rc::make_mut(ours);
+            table.merge(theirs);
+            table.origin = origin;
         }
     }
 }
 
-fn row_covers(a: &Row, b: &Row) -> bool {
-    // A row's last entry is never zero. The fold has no early exit, so that it vectorises.
-    Rc::ptr_eq(a, b) || a.len() >= b.len() && a.iter().zip(b.iter()).fold(true, |all, (a, b)| all & (a >= b))
+fn row_covers(a: &Rc<Row>, b: &Rc<Row>) -> bool {
+    Rc::ptr_eq(a, b) || a.covers(b)
 }
 
 /// What an actor knows at one moment: everything that precedes that moment in every schedule.
 #[derive(Clone, Debug)]
 pub(crate) struct Clock {
     pub(crate) now: Moment,
+    /// By lane, the actor's own latest epoch that is known with all before it, or 0. The first is for a copy's clock.
+    own: [u32; LANES],
     table: Rc<Table>,
+    flight: Option<Rc<Flight>>,
 }
 
 impl Clock {
     pub(crate) fn new(actor: ActorId, blank: &Meeting) -> Self {
-        Self { now: Moment { actor, epoch: 1 }, table: blank.0.clone() }
+        Self { now: Moment { actor, epoch: 1 }, own: [0; LANES], table: blank.0.clone(), flight: None }
     }
 
+    #[inline]
     pub(crate) fn knows(&self, moment: Moment) -> bool {
-        if moment.actor == self.now.actor { moment.epoch <= self.now.epoch } else { self.table.knows(moment) }
+        if moment.actor != self.now.actor {
+            return self.table.knows(moment);
+        }
+        match Moment::lane_of(moment.epoch) {
+            0 if self.own[0] == 0 => moment.epoch <= self.now.epoch,
+            lane => moment.epoch <= self.own[lane] || moment == self.now || self.table.knows(moment),
+        }
+    }
+
+    /// Whether it knows this moment and all earlier ones of the same pipe.
+    #[inline]
+    pub(crate) fn knows_all_until(&self, moment: Moment) -> bool {
+        let Moment { actor, epoch } = moment;
+        match Moment::lane_of(epoch) {
+            0 => self.knows(moment),
+            lane if actor == self.now.actor && epoch <= self.own[lane] => true,
+            _ => self.table.rows[usize::from(actor.rank)].knows_all_until(actor.slot, epoch),
+        }
+    }
+
+    /// The present knowledge, to be compared with later.
+    pub(crate) fn frozen(&self) -> Clock {
+        Clock { now: self.now, own: self.own, table: self.table.clone(), flight: None }
+    }
+
+    fn advance(&mut self, epochs: u32) {
+        self.now.epoch = self.now.epoch.saturating_add(epochs).min(LAST_EPOCH);
     }
 
     /// Ends the present epoch and returns it, for others to acquire.
@@ -99,21 +161,21 @@ impl Clock {
     }
 
     /// Like `release`, for a store whose parts take one epoch each.
-    pub(crate) fn release_many(&mut self, epochs: u32) -> Clock {
-        let released = self.clone();
-        self.now.epoch = self.now.epoch.saturating_add(epochs);
+    fn release_many(&mut self, epochs: u32) -> Clock {
+        let released = self.frozen();
+        self.advance(epochs);
         released
     }
 
     /// Like `release`, but does once the work that each of many acquirers would repeat.
     pub(crate) fn broadcast(&mut self) -> Clock {
-        self.absorb(self.now);
+        self.absorb(self.now, self.own);
         self.release()
     }
 
-    /// The same knowledge at a later part of one store.
+    /// The same knowledge at another part of one store.
     pub(crate) fn at(&self, epoch: u32) -> Clock {
-        Clock { now: Moment { epoch, ..self.now }, table: self.table.clone() }
+        Clock { now: Moment { epoch, ..self.now }, ..self.frozen() }
     }
 
     pub(crate) fn acquire(&mut self, other: &Clock) {
@@ -122,30 +184,26 @@ impl Clock {
         }
         if self.table.origin.is_some_and(|origin| other.knows(origin)) || other.table.covers(&self.table) {
             self.table = other.table.clone();
-            self.absorb(other.now);
+            self.absorb(other.now, other.own);
         } else {
+            let origin = self.origin();
             let table = Rc::make_mut(&mut self.table);
             table.merge(&other.table);
-            table.learn(other.now);
-            table.origin = Some(self.now);
+            table.learn(other.now, &other.own);
+            table.origin = origin;
         }
     }
 
     pub(crate) fn leave(&mut self, meeting: &Meeting) {
-        if meeting.0.covers(&self.table) {
-            self.table = meeting.0.clone();
-        } else {
-            let table = Rc::make_mut(&mut self.table);
-            table.merge(&meeting.0);
-            table.origin = Some(self.now);
-        }
+        let origin = self.origin();
+        Table::join(&mut self.table, &meeting.0, origin);
     }
 
-    /// Adds the moment whose knowledge the table already holds.
-    fn absorb(&mut self, moment: Moment) {
+    /// Adds the moment whose knowledge of others the table already holds.
+    fn absorb(&mut self, moment: Moment, own: [u32; LANES]) {
         if !self.table.knows(moment) {
             let table = Rc::make_mut(&mut self.table);
-            table.learn(moment);
+            table.learn(moment, &own);
             table.origin = Some(moment);
         }
     }
@@ -157,7 +215,7 @@ pub(crate) struct Meeting(Rc<Table>);
 
 impl Meeting {
     pub(crate) fn blank(ranks: u32) -> Self {
-        Self(Rc::new(Table { origin: None, rows: vec![Row::default(); ranks as usize] }))
+        Self(Rc::new(Table { origin: None, rows: vec![Rc::default(); ranks as usize] }))
     }
 
     pub(crate) fn arrive(&mut self, clock: &Clock) {
@@ -165,7 +223,7 @@ impl Meeting {
         if !clock.table.origin.is_some_and(|origin| table.knows(origin)) {
             table.merge(&clock.table);
         }
-        table.learn(clock.now);
+        table.learn(clock.now, &clock.own);
     }
 
     pub(crate) fn knows(&self, moment: Moment) -> bool {

@@ -1,0 +1,164 @@
+//! The part of a core's clock that its pipes have to themselves.
+//!
+//! A core has one clock, that of its scalar unit. A copy borrows it between [`Clock::begin`] and [`Clock::end`], and
+//! sees it widened by what its pipe has waited for. What the copy learns meanwhile, and what a cross-core wait teaches
+//! a single pipe, is kept apart until an [`Issue`] or a [`Lag`] says that it has been waited for.
+
+use std::rc::Rc;
+
+use super::{Clock, LANES, Meeting, Moment, Table};
+use crate::pipes::{COUNTERS, Issue, Lag, Pipe, Ticks};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Flight {
+    /// The present value of each counter of a [`Lag`].
+    issued: [u32; COUNTERS],
+    /// In order of time. Each includes the earlier ones of its counter.
+    lessons: Vec<Lesson>,
+    current: Option<Current>,
+}
+
+/// What comes to be known by waiting until a counter has this value.
+#[derive(Clone, Debug)]
+struct Lesson {
+    counter: usize,
+    count: u32,
+    table: Rc<Table>,
+}
+
+/// The instruction that has borrowed the clock.
+#[derive(Clone, Debug)]
+struct Current {
+    pipe: Pipe,
+    ticks: Ticks,
+    /// The scalar unit's knowledge.
+    own: [u32; LANES],
+    table: Rc<Table>,
+    /// The table that the instruction began with.
+    entry: Rc<Table>,
+    has_released: bool,
+}
+
+impl Flight {
+    fn teach(&mut self, counter: usize, mut table: Rc<Table>) {
+        if let Some(earlier) = self.lessons.iter().rfind(|lesson| lesson.counter == counter) {
+            Table::join(&mut table, &earlier.table, None);
+        }
+        self.lessons.push(Lesson { counter, count: self.issued[counter], table });
+    }
+}
+
+impl Clock {
+    fn flight(&mut self) -> &mut Flight {
+        Rc::make_mut(self.flight.get_or_insert_default())
+    }
+
+    fn current(&self) -> Option<&Current> {
+        self.flight.as_ref()?.current.as_ref()
+    }
+
+    /// The pipe whose instruction has borrowed the clock.
+    pub(crate) fn pipe(&self) -> Option<Pipe> {
+        self.current().map(|current| current.pipe)
+    }
+
+    /// The moment whose knowledge the table is, once it has gained something.
+    pub(super) fn origin(&self) -> Option<Moment> {
+        self.current().is_none().then_some(self.now)
+    }
+
+    fn widen(&mut self, lag: &Lag) {
+        let origin = self.origin();
+        let Some(flight) = &self.flight else { return };
+        let reached = |counter: usize| flight.issued[counter].saturating_sub(lag.0[counter]);
+        for lane in (1..LANES).filter(|lane| reached(lane - 1) > 0) {
+            self.own[lane] = self.own[lane].max(Moment::epoch_on(lane, reached(lane - 1)));
+        }
+        let mut taken = [false; COUNTERS];
+        for lesson in flight.lessons.iter().rev().filter(|lesson| lesson.count <= reached(lesson.counter)) {
+            if !std::mem::replace(&mut taken[lesson.counter], true) {
+                Table::join(&mut self.table, &lesson.table, origin);
+            }
+        }
+    }
+
+    /// The scalar unit has waited for all but `lag`.
+    pub(crate) fn catch_up(&mut self, lag: &Lag) {
+        if self.flight.is_some() {
+            self.widen(lag);
+            let Flight { issued, lessons, .. } = self.flight();
+            lessons.retain(|lesson| lesson.count > issued[lesson.counter].saturating_sub(lag.0[lesson.counter]));
+        }
+    }
+
+    /// Lends the clock to an instruction.
+    pub(crate) fn begin(&mut self, issue: &Issue, ticks: Ticks) {
+        self.end(false);
+        let (own, table) = (self.own, self.table.clone());
+        let (pipe, entry) = (issue.pipe, table.clone());
+        self.flight().current = Some(Current { pipe, ticks, own, table, entry, has_released: false });
+        self.widen(&issue.lag);
+        let entry = self.table.clone();
+        self.flight().current.iter_mut().for_each(|current| current.entry = entry.clone());
+    }
+
+    /// Gives the clock back to the scalar unit. A copy that is not `done` will begin again.
+    pub(crate) fn end(&mut self, done: bool) {
+        let Some(current) = self.current().is_some().then(|| self.flight().current.take()).flatten() else { return };
+        let table = std::mem::replace(&mut self.table, current.table);
+        self.own = current.own;
+        self.advance(current.has_released.into());
+        if let Some(counter) = current.pipe.copy_counter().filter(|_| done) {
+            let flight = self.flight();
+            flight.issued[counter] += current.ticks.count();
+            if !Rc::ptr_eq(&table, &current.entry) {
+                flight.teach(counter, table);
+            }
+        }
+    }
+
+    /// The first tick of the copy that has borrowed the clock.
+    fn first_tick(&self) -> Option<(u32, Ticks)> {
+        let (flight, current) = (self.flight.as_ref()?, self.current()?);
+        let counter = current.pipe.copy_counter()?;
+        Some((Moment::epoch_on(counter + 1, flight.issued[counter] + 1), current.ticks))
+    }
+
+    /// When an access that is made now has finished.
+    pub(crate) fn access(&self) -> Moment {
+        self.first_tick().map_or(self.now, |(first, ticks)| Moment { epoch: first + ticks.count() - 1, ..self.now })
+    }
+
+    /// When the block at `address` lands, for a store that starts there.
+    pub(crate) fn landing(&self, address: u64) -> Moment {
+        self.first_tick().map_or(self.now, |(first, ticks)| Moment { epoch: first + ticks.of(address), ..self.now })
+    }
+
+    /// Releases the blocks of a store, which [`Clock::at`] then tells apart. Those of a copy land in no order, and
+    /// any others in ascending order.
+    pub(crate) fn release_store(&mut self, address: u64, blocks: u32) -> Clock {
+        if self.first_tick().is_none() {
+            return self.release_many(blocks);
+        }
+        self.flight().current.iter_mut().for_each(|current| current.has_released = true);
+        let mut released = Clock { now: self.landing(address), ..self.frozen() };
+        released.own[0] = self.now.epoch;
+        released
+    }
+
+    /// Like [`Clock::release`], for a signal that a pipe gives. Only a [`Meeting`] may take it in.
+    pub(crate) fn release_after(&mut self, issue: Option<&Issue>) -> Clock {
+        issue.into_iter().for_each(|issue| self.begin(issue, Ticks::ONE));
+        let released = self.release();
+        self.end(false);
+        released
+    }
+
+    /// Like [`Clock::leave`], for a wait that may hold only one pipe.
+    pub(crate) fn leave_on(&mut self, pipe: Pipe, meeting: &Meeting) {
+        let Some(counter) = pipe.hold_counter() else { return self.leave(meeting) };
+        let flight = self.flight();
+        flight.issued[counter] += 1;
+        flight.teach(counter, meeting.0.clone());
+    }
+}

@@ -1,0 +1,395 @@
+//! The pipes of one core: what each has waited for, and the races between them in local memory.
+//!
+//! A binding keeps one [`Pipes`] for each core and tells it of every instruction and event. Instructions still take
+//! effect at once: pipes only order them. The engine hears of pipes where device memory is concerned, as the
+//! [`Issue`] of a copy or a signal, and as the [`Lag`] of the scalar unit.
+//!
+//! As in the vendor's msSanitizer, each pipe has a vector clock. Here they count from what the scalar unit has waited
+//! for, since that precedes all later work. So only unfinished work takes room, and the laps of a polling loop leave
+//! the same numbers behind.
+
+mod open;
+mod run;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use hccl_sched_core::{CoreKind, Platform};
+
+use self::open::Open;
+pub use self::run::Run;
+use crate::guest::{Pieces, Site};
+use crate::memory::BLOCK;
+
+/// A unit of a core that works alongside the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Pipe {
+    /// The scalar unit, which issues all work.
+    S,
+    /// Vector calls.
+    V,
+    /// Matrix products.
+    M,
+    /// Copies from L1 to L0.
+    Mte1,
+    /// Copies from device memory.
+    Mte2,
+    /// Copies to device memory.
+    Mte3,
+    /// Copies out of L0C.
+    Fix,
+}
+
+impl Pipe {
+    #[doc(hidden)]
+    pub const COUNT: usize = 7;
+    pub(crate) const ALL: [Self; Self::COUNT] =
+        [Self::S, Self::V, Self::M, Self::Mte1, Self::Mte2, Self::Mte3, Self::Fix];
+    /// Those that reach device memory.
+    pub(crate) const COPYING: [Self; 3] = [Self::Mte2, Self::Mte3, Self::Fix];
+
+    /// The pipe with this `pipe_t`, or `None` for `PIPE_ALL`.
+    #[doc(hidden)]
+    pub fn from_raw(raw: u64) -> Option<Self> {
+        if raw == 10 { Some(Self::Fix) } else { Self::ALL[..Self::Fix as usize].get(raw as usize).copied() }
+    }
+
+    /// Whether this kind of core has the pipe.
+    pub fn is_on(self, kind: CoreKind) -> bool {
+        match self {
+            Self::V => kind == CoreKind::Aiv,
+            Self::M | Self::Mte1 | Self::Fix => kind == CoreKind::Aic,
+            Self::S | Self::Mte2 | Self::Mte3 => true,
+        }
+    }
+
+    /// The counter of a [`Lag`] for the ticks of its copies.
+    pub(crate) fn copy_counter(self) -> Option<usize> {
+        (self as usize).checked_sub(Self::Mte2 as usize)
+    }
+
+    /// The counter for the cross-core waits that have held it alone.
+    pub(crate) fn hold_counter(self) -> Option<usize> {
+        Some(Self::COPYING.len() + (self as usize).checked_sub(1)?)
+    }
+}
+
+impl fmt::Display for Pipe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"][*self as usize])
+    }
+}
+
+pub(crate) const COUNTERS: usize = Pipe::COPYING.len() + Pipe::COUNT - 1;
+
+/// For each counter that the engine keeps too, how many of its latest ticks have not been waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Lag(pub(crate) [u32; COUNTERS]);
+
+/// The place of a copy or a signal among its core's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Issue {
+    pub(crate) pipe: Pipe,
+    pub(crate) lag: Lag,
+}
+
+/// Numbers the parts of a copy that finish by themselves: each aligned block of a store, and a load as a whole.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ticks {
+    start: u64,
+    /// From piece to piece, if they are too far apart to share blocks.
+    pitch: u64,
+    per_piece: u32,
+    count: u32,
+}
+
+impl Ticks {
+    pub(crate) const ONE: Self = Self { start: 0, pitch: 0, per_piece: 0, count: 1 };
+    /// No core has the local memory for a longer copy, so that one is out of bounds.
+    const MOST: u64 = 1 << 20;
+
+    pub(crate) fn of_store(&Pieces { device: start, device_pitch: pitch, bytes, count, .. }: &Pieces) -> Self {
+        let blocks = |offset: u64, bytes: u64| bytes.saturating_add(offset).div_ceil(BLOCK).clamp(1, Self::MOST);
+        if count <= 1 || pitch.saturating_sub(bytes) < BLOCK {
+            let span = pitch.saturating_mul(count.saturating_sub(1)).saturating_add(bytes);
+            return Self { start, count: blocks(start % BLOCK, span) as u32, ..Self::ONE };
+        }
+        let per_piece = blocks(BLOCK - 1, bytes);
+        Self {
+            start,
+            pitch,
+            per_piece: per_piece as u32,
+            count: count.saturating_mul(per_piece).min(Self::MOST) as u32,
+        }
+    }
+
+    pub(crate) fn count(self) -> u32 {
+        self.count
+    }
+
+    pub(crate) fn of(self, address: u64) -> u32 {
+        let piece = (address - self.start).checked_div(self.pitch).unwrap_or(0);
+        piece as u32 * self.per_piece + (address / BLOCK - (self.start + piece * self.pitch) / BLOCK) as u32
+    }
+}
+
+/// What sets an instruction apart when it races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    Plain,
+    /// `GetValue`, `SetValue` or `operator()`, which automatic synchronisation sees.
+    Element,
+    /// `Duplicate`.
+    Fill,
+    /// A fill since which the scalar unit has waited for a pipe or for device memory.
+    OldFill,
+}
+
+/// An instruction that touches local memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    pub name: &'static str,
+    pub pipe: Pipe,
+    pub nature: Nature,
+}
+
+/// One instruction's access to local memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Touch {
+    pub work: Work,
+    pub run: Run,
+    pub writes: bool,
+}
+
+/// Two unordered instructions that touch the same local byte.
+#[derive(Clone, Copy, Debug)]
+pub struct Conflict {
+    pub earlier: Touch,
+    pub earlier_site: Site,
+    pub later: Touch,
+    /// The first such byte.
+    pub address: u32,
+}
+
+impl Conflict {
+    /// Whether shipping kernels rely on this order, which a device has all but certainly.
+    pub fn is_warning(&self) -> bool {
+        self.earlier.work.pipe == Pipe::S || self.earlier.work.nature == Nature::OldFill
+    }
+}
+
+/// A count for each pipe's batches of work, and then the counters of a [`Lag`].
+type Counts = [u32; Pipe::COUNT + COUNTERS];
+
+/// The keys of cross-core flags begin here, past those of events and locks.
+const FLAG_KEYS: u32 = 1 << 30;
+
+fn join(ours: &mut Counts, theirs: &Counts) {
+    ours.iter_mut().zip(theirs).for_each(|(a, &b)| *a = b.max(*a));
+}
+
+/// The order among one core's instructions.
+#[derive(Clone, Debug)]
+pub struct Pipes {
+    /// Whether the hardware orders dependent vector calls.
+    orders_vectors: bool,
+    auto_sync: bool,
+    kind: CoreKind,
+    /// What has been issued. A batch is a pipe's work between two sets or barriers.
+    issued: Counts,
+    /// Whether each pipe's latest batch can still grow.
+    growing: [bool; Pipe::COUNT],
+    /// What has finished before each pipe's next instruction starts. The scalar unit's counts are all 0.
+    known: [Counts; Pipe::COUNT],
+    /// The sets that have had no wait.
+    sets: Vec<(u32, Counts)>,
+    /// By pipe, the unfinished loads and stores.
+    open: [[Open; 2]; Pipe::COUNT],
+    has_fresh_fill: bool,
+    has_news: bool,
+}
+
+impl Pipes {
+    /// The compiler synchronises only AIVs.
+    pub fn new(platform: Platform, kind: CoreKind, auto_sync: bool) -> Self {
+        Self {
+            orders_vectors: platform == Platform::Ascend950,
+            auto_sync: auto_sync && kind == CoreKind::Aiv,
+            kind,
+            issued: Counts::default(),
+            growing: Default::default(),
+            known: Default::default(),
+            sets: Vec::new(),
+            open: Default::default(),
+            has_fresh_fill: false,
+            has_news: false,
+        }
+    }
+
+    /// What has finished once the pipe's work so far has.
+    fn close(&mut self, pipe: Pipe) -> Counts {
+        self.growing[pipe as usize] = false;
+        let mut counts = self.known[pipe as usize];
+        let counters = [pipe.copy_counter(), pipe.hold_counter()].into_iter().flatten();
+        counters
+            .map(|counter| Pipe::COUNT + counter)
+            .chain([pipe as usize])
+            .for_each(|at| counts[at] = self.issued[at]);
+        counts
+    }
+
+    fn learn(&mut self, pipe: Pipe, finished: &Counts) {
+        if pipe != Pipe::S {
+            return join(&mut self.known[pipe as usize], finished);
+        }
+        self.has_news |= finished[Pipe::COUNT..].iter().any(|&count| count > 0);
+        for counts in self.known.iter_mut().chain(self.sets.iter_mut().map(|set| &mut set.1)).chain([&mut self.issued])
+        {
+            counts.iter_mut().zip(finished).for_each(|(count, &less)| *count = count.saturating_sub(less));
+        }
+        for (open, &batches) in self.open.iter_mut().zip(finished).filter(|(_, batches)| **batches > 0) {
+            open.iter_mut().for_each(|open| open.finish(batches));
+        }
+        self.stall();
+    }
+
+    /// `SetFlag`. The key pairs it with its wait, and a second set of one key replaces the first.
+    pub fn set(&mut self, from: Pipe, key: u32) {
+        let counts = self.close(from);
+        match self.sets.iter_mut().find(|set| set.0 == key) {
+            Some(set) => set.1 = counts,
+            None => self.sets.push((key, counts)),
+        }
+    }
+
+    /// `WaitFlag`.
+    pub fn wait(&mut self, to: Pipe, key: u32) {
+        if let Some(at) = self.sets.iter().position(|set| set.0 == key) {
+            let (_, counts) = self.sets.remove(at);
+            self.learn(to, &counts);
+        }
+    }
+
+    /// A set and its wait at once. From a pipe to itself, that is a `PipeBarrier`.
+    pub fn order(&mut self, from: Pipe, to: Pipe) {
+        let counts = self.close(from);
+        self.learn(to, &counts);
+    }
+
+    /// `PipeBarrier<PIPE_ALL>`. A binding may let the pipes that this kind of core lacks stand for other workers.
+    pub fn drain(&mut self) {
+        let (mut counts, kind) = (Counts::default(), self.kind);
+        Pipe::ALL.into_iter().filter(|pipe| pipe.is_on(kind)).for_each(|pipe| join(&mut counts, &self.close(pipe)));
+        self.learn(Pipe::S, &counts);
+    }
+
+    /// The scalar unit takes a slow step, such as a load from device memory.
+    #[inline]
+    pub fn stall(&mut self) {
+        if std::mem::take(&mut self.has_fresh_fill) {
+            self.open[Pipe::V as usize][1].age();
+        }
+    }
+
+    fn lag_behind(&self, counts: &Counts) -> Lag {
+        Lag(std::array::from_fn(|counter| self.issued[Pipe::COUNT + counter] - counts[Pipe::COUNT + counter]))
+    }
+
+    /// What the engine must be told, if the scalar unit has waited for something that concerns it.
+    #[inline]
+    pub fn news(&mut self) -> Option<Lag> {
+        std::mem::take(&mut self.has_news).then(|| self.lag_behind(&Counts::default()))
+    }
+
+    /// Issues a copy between local and device memory, for one request to the engine.
+    pub fn copy(&mut self, pipe: Pipe, pieces: &Pieces, stores: bool) -> Option<Issue> {
+        let (counter, lag) = (pipe.copy_counter()?, self.lag_behind(&self.known[pipe as usize]));
+        self.issued[Pipe::COUNT + counter] += if stores { Ticks::of_store(pieces) } else { Ticks::ONE }.count();
+        Some(Issue { pipe, lag })
+    }
+
+    /// Issues a signal to other cores, which fires after the pipe's work so far. If the core's own wait for a flag
+    /// needs the signal too, `flag` names that.
+    pub fn signal(&mut self, pipe: Pipe, flag: Option<u16>) -> Issue {
+        let counts = self.close(pipe);
+        self.sets.extend(flag.map(|flag| (FLAG_KEYS + u32::from(flag), counts)));
+        Issue { pipe, lag: self.lag_behind(&counts) }
+    }
+
+    /// A wait for other cores has held this pipe.
+    pub fn hold(&mut self, pipe: Pipe, flag: u16) {
+        self.wait(pipe, FLAG_KEYS + u32::from(flag));
+        let Some(at) = pipe.hold_counter().map(|counter| Pipe::COUNT + counter) else { return self.stall() };
+        self.issued[at] += 1;
+        self.known[pipe as usize][at] = self.issued[at];
+    }
+
+    /// Whether the compiler may have to make an element's access to device memory wait for a copy.
+    #[inline]
+    pub fn guards_elements(&self) -> bool {
+        self.auto_sync && self.issued[Pipe::COUNT..][..Pipe::COPYING.len()].iter().any(|&ticks| ticks > 0)
+    }
+
+    /// Adds the events for the engine's answer to `Request::Conflicts`.
+    pub fn await_copies(&mut self, answer: u64) {
+        Pipe::COPYING
+            .into_iter()
+            .filter(|&pipe| answer >> pipe as u32 & 1 == 1)
+            .for_each(|pipe| self.order(pipe, Pipe::S));
+    }
+
+    /// Whether the compiler puts an event or a barrier between the two.
+    fn is_automatic(&self, earlier: Work, later: Work) -> bool {
+        let pairs = |element: Work, other: Work| {
+            element.nature == Nature::Element && matches!(other.pipe, Pipe::V | Pipe::Mte2 | Pipe::Mte3)
+        };
+        self.auto_sync
+            && ((earlier.pipe, later.pipe) == (Pipe::V, Pipe::V) || pairs(earlier, later) || pairs(later, earlier))
+    }
+
+    /// The first conflict of an access that is `wanted`.
+    #[inline]
+    fn conflict(&self, later: Touch, wanted: impl Fn(&Conflict) -> bool) -> Option<Conflict> {
+        let pipe = later.work.pipe;
+        let keeps_order = pipe == Pipe::S || pipe == Pipe::V && self.orders_vectors;
+        let known = &self.known[pipe as usize];
+        let mut others = (0..Pipe::COUNT)
+            .filter(|&other| self.issued[other] > known[other] && !(keeps_order && other == pipe as usize));
+        others.find_map(|other| {
+            let [loads, stores] = &self.open[other];
+            let among = |open: &Open| open.conflict(known[other], later, &wanted);
+            among(stores).or_else(|| later.writes.then(|| among(loads)).flatten())
+        })
+    }
+
+    /// Judges an access that is about to be made, after adding what the compiler would. An error comes before a
+    /// warning.
+    #[inline]
+    pub fn judge(&mut self, later: Touch) -> Option<Conflict> {
+        self.conflict(later, |_| true)?;
+        while let Some(found) = self.conflict(later, |found| self.is_automatic(found.earlier.work, later.work)) {
+            self.order(found.earlier.work.pipe, later.work.pipe);
+        }
+        self.conflict(later, |found| !found.is_warning()).or_else(|| self.conflict(later, |_| true))
+    }
+
+    /// Notes an access, once all those of its instruction are judged. A scalar load has finished at once.
+    #[inline]
+    pub fn record(&mut self, touch: Touch, site: &Site) {
+        let pipe = touch.work.pipe as usize;
+        if touch.work.pipe == Pipe::S && !touch.writes {
+            return;
+        }
+        self.issued[pipe] += u32::from(!std::mem::replace(&mut self.growing[pipe], true));
+        self.has_fresh_fill |= touch.work.nature == Nature::Fill;
+        self.open[pipe][usize::from(touch.writes)].push(self.issued[pipe], touch, site);
+    }
+
+    /// The latest call of some pipe that nothing has waited for.
+    pub fn unfinished(&self) -> Option<(Work, Site)> {
+        let own = Pipe::ALL[1..].iter().rev().filter(|pipe| pipe.is_on(self.kind));
+        own.flat_map(|&pipe| &self.open[pipe as usize]).find_map(Open::last)
+    }
+}
