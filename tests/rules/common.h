@@ -61,9 +61,11 @@ __aicore__ inline GlobalTensor<T> View(GM_ADDR address) {
 
 __aicore__ inline void Flush(GM_ADDR line) {
     DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(View(line));
+    DataSyncBarrier<MemDsbT::DDR>();
 }
 __aicore__ inline void FlushAll(GM_ADDR any) {
     DataCacheCleanAndInvalid<int32_t, CacheLine::ENTIRE_DATA_CACHE>(View(any));
+    DataSyncBarrier<MemDsbT::DDR>();
 }
 
 // Stands in for a computation.

@@ -25,7 +25,6 @@ pub(super) struct Order {
     /// The type that an operator's template key declares.
     pub(super) selected_type: Option<KernelType>,
     /// What an operator's build says of automatic synchronisation.
-    #[expect(dead_code, reason = "the model has no pipes yet")]
     pub(super) auto_sync: Option<bool>,
     /// The type, if neither the kernel nor the user names one.
     pub(super) default_type: KernelType,
