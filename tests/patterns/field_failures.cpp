@@ -33,10 +33,8 @@ struct Job {
 
 struct Scratch {
     __aicore__ Scratch() { pipe.InitBuffer(buffer, 1024), local = buffer.Get<int32_t>(); }
-    __aicore__ void Move(GM_ADDR to, GM_ADDR from, uint32_t ints) {
-        DataCopy(local, View(from), ints), DataCopy(View(to), local, ints);
-    }
-    __aicore__ void Fill(GM_ADDR to, int32_t value) { Duplicate(local, value, 8), DataCopy(View(to), local, 8); }
+    __aicore__ void Move(GM_ADDR to, GM_ADDR from, uint32_t ints) { ::Move(to, from, local, ints); }
+    __aicore__ void Fill(GM_ADDR to, int32_t value) { ::Fill(to, value, local, 8); }
     __aicore__ void Await(GM_ADDR flag, int32_t value) {
         do DataCopy(local, View(flag), 8);
         while (local.GetValue(0) != value);
@@ -123,6 +121,7 @@ __aicore__ inline void SendOnce(Job job, uint32_t payload, uint32_t flag) {
 __aicore__ inline void PackedOperands(Job job) {
     Scratch scratch;
     DataCopy(scratch.local, View(job.x), 32);
+    SetFlag<HardEvent::MTE2_V>(0), WaitFlag<HardEvent::MTE2_V>(0);
     Add(scratch.local[32], scratch.local, scratch.local[Is("fixed") ? 8 : 5], 5);
 }
 

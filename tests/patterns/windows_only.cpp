@@ -45,9 +45,7 @@ __global__ __aicore__ void Dispatch(GM_ADDR x, GM_ADDR y, bool a3, GM_ADDR) {
     Flush(state);
     const uint32_t half = Is("one_half") ? 0 : launch % 2 * kHalf, token = Is("two_blocks") ? 2 * kBlock : kBlock;
     GM_ADDR own = At(WindowOf(me, a3), half);
-    auto fill = [&](GM_ADDR to, int32_t value, uint32_t ints) {
-        Duplicate(local, value, ints), DataCopy(View(to), local, ints);
-    };
+    auto fill = [&](GM_ADDR to, int32_t value, uint32_t ints) { Fill(to, value, local, ints); };
     auto postStatuses = [&] {
         for (uint32_t p = core; p < ranks; p += cores) fill(At(WindowOf(p, a3), half + kStatus + me * 8), posted, 8);
     };
@@ -55,14 +53,14 @@ __global__ __aicore__ void Dispatch(GM_ADDR x, GM_ADDR y, bool a3, GM_ADDR) {
     for (uint32_t p = core; p < ranks && Is("cleared_first"); p += cores) fill(At(own, kStatus + p * 8), 0, 8);
     if (Is("status_first")) postStatuses();
     for (uint32_t p = (core + 1) % cores; p < ranks; p += cores) {
-        DataCopy(local, View(At(x, p * token)), token);
-        DataCopy(View(At(WindowOf(p, a3), half + (Is("shared_slot") ? 0 : me * token))), local, token);
+        Move(At(WindowOf(p, a3), half + (Is("shared_slot") ? 0 : me * token)), At(x, p * token), local, token);
     }
     if (Is("data_is_flag")) {
         for (uint32_t p = core; p < ranks; p += cores) {
             do DataCopy(local, View(At(own, p * token)), token);
             while (local.GetValue(0) == 0);
             DataCopy(View(At(y, p * token)), local, token);
+            PipeBarrier<PIPE_ALL>();
             fill(At(own, p * token), 0, token);
         }
         return;
@@ -80,8 +78,7 @@ __global__ __aicore__ void Dispatch(GM_ADDR x, GM_ADDR y, bool a3, GM_ADDR) {
     }
     if (!Is("no_second_barrier")) SyncAll();
     for (uint32_t p = (core + 1) % cores; p < ranks; p += cores) {
-        DataCopy(local, View(At(own, p * token)), token);
-        DataCopy(View(At(y, p * token)), local, token);
+        Move(At(y, p * token), At(own, p * token), local, token);
         if (!Is("counter") && !Is("never_cleared") && !Is("cleared_first")) fill(At(own, kStatus + p * 8), 0, 8);
     }
 }

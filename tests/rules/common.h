@@ -68,6 +68,16 @@ __aicore__ inline void FlushAll(GM_ADDR any) {
     DataSyncBarrier<MemDsbT::DDR>();
 }
 
+// Copies through `local`, and has finished when it returns.
+__aicore__ inline void Move(GM_ADDR to, GM_ADDR from, const LocalTensor<int32_t>& local, uint32_t ints) {
+    DataCopy(local, View(from), ints), PipeBarrier<PIPE_ALL>();
+    DataCopy(View(to), local, ints), PipeBarrier<PIPE_ALL>();
+}
+__aicore__ inline void Fill(GM_ADDR to, int32_t value, const LocalTensor<int32_t>& local, uint32_t ints) {
+    Duplicate(local, value, ints), PipeBarrier<PIPE_ALL>();
+    DataCopy(View(to), local, ints), PipeBarrier<PIPE_ALL>();
+}
+
 // Stands in for a computation.
 __aicore__ inline void Copy(GM_ADDR to, GM_ADDR from, uint32_t ints = kLine) {
     FlushAll(from);

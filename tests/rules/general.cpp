@@ -66,7 +66,9 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
                    : Is("local_past") ? 192 * 256 - 8
                                       : 0],
              View(At(x, Is("copy_past") ? 248 : mine)), kLine);
+    PipeBarrier<PIPE_ALL>();
     DataCopy(View(At(y, mine)), local, kLine);
+    PipeBarrier<PIPE_ALL>();
 
     if (Is("handshake")) Handshake(x, y, shared);
     for (uint64_t steps = Is("endless"); steps != 0; steps++) {
@@ -86,7 +88,7 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
     if (Is("store_past")) Ints(y)[256] = 0;
     if (Is("load_before")) Ints(y)[32] = Ints(x)[-1];
     if (Is("scalar_unwritten")) Ints(y)[32] = Ints(fresh)[3] + 1;
-    if (Is("copy_unwritten")) DataCopy(local, View(fresh), kLine), DataCopy(View(At(y, 32)), local, kLine);
+    if (Is("copy_unwritten")) Move(At(y, 32), fresh, local, kLine);
     if (Is("short_input")) DataCopy(local, View(At(shared, 24)), 8);
     if (Is("surplus_used")) Ints(y)[48] = local.GetValue(7);
     if (Is("local_reads")) Ints(y)[48] = local.GetValue(1) + 1;

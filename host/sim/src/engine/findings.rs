@@ -99,6 +99,10 @@ impl Draft {
         self.severity == Severity::Error
     }
 
+    fn sites(&self) -> impl Iterator<Item = SiteId> {
+        self.detail.labels.iter().map(|label| label.0).chain([self.site])
+    }
+
     /// Adds the hang that it has caused.
     pub(super) fn add_hang(&mut self, notes: Vec<String>, in_wait: impl Iterator<Item = ActorId>) {
         self.detail.notes.extend(notes);
@@ -163,7 +167,13 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
     let spoiled =
         |rule| drafts.iter().any(|draft| draft.hard || draft.rule == rule && draft.severity == Severity::Error);
     let (by_hard, by_uninitialised) = (drafts.iter().any(|draft| draft.hard), spoiled(Rule::UninitialisedRead));
+    let is_race = |draft: &&Draft| {
+        draft.hard && matches!(draft.rule, Rule::DataRace | Rule::SendRace | Rule::RecvRace | Rule::WindowMisuse)
+    };
+    let racing: Vec<_> = drafts.iter().filter(is_race).flat_map(Draft::sites).collect();
     drafts.retain(|draft| match draft.rule {
+        // The order that mends a race may well mend the lines around it.
+        Rule::StaleRead | Rule::FalseSharing => !draft.sites().any(|site| racing.contains(&site)),
         Rule::UninitialisedRead => !by_hard,
         Rule::ExpectationFailed => !by_uninitialised,
         _ => true,
