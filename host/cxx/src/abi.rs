@@ -26,7 +26,7 @@ mirrored! {
     Service {
         Load Fetch Identity Cycle Flush GetValue Lend Convert Call Pipe Event NewClient Hccl SetContext KernelType
         TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex CopyClient
-        Store Move SetValue SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
+        Store Move SetValue Claim SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
     }
     Identity {
         Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes
@@ -51,7 +51,7 @@ mirrored! {
         DeQue FreeTensor FreeAllEvent Queued FreeBuffers HasRoom Address CurrentPipe
     }
     EventCall {
-        SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent PipeBarrier DataSync
+        SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent PipeBarrier DataSync Lock Unlock AllocMutex ReleaseMutex
     }
     Type {
         Int8 Int16 Int32 Half Float Int64 Uint64 Uint8 Uint16 Uint32 Double Bfloat16 Int4 Bit Hifloat8 E4M3 E5M2 E8M0

@@ -24,9 +24,10 @@ pub(crate) struct Machine {
 impl Machine {
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let Self { platform, ranks, blocks, window_bytes, extra_window_bytes, .. } = *self;
-        let (fewest, most) = (platform.min_ranks(), platform.max_ranks());
-        let reason = if !(fewest..=most).contains(&ranks) {
-            format!("{ranks} ranks: a communicator on {platform} has {fewest} to {most}")
+        let most = platform.max_ranks();
+        // A kernel that does not communicate needs no peer.
+        let reason = if !(1..=most).contains(&ranks) {
+            format!("{ranks} ranks: a check on {platform} takes 1 to {most}")
         } else if !(1..=platform.aiv_cores()).contains(&blocks) {
             let (aics, aivs) = (platform.aic_cores(), platform.aiv_cores());
             format!("{blocks} blocks: {platform} runs 1 to {aics}, or 1 to {aivs} in a kernel without AICs")

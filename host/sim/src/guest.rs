@@ -162,6 +162,13 @@ pub enum Request<'a> {
     CopyIn(Pieces),
     /// `DataCopy` out of local memory, as a store or as an atomic SUM, MAX or MIN. The engine moves the bytes.
     CopyOut(Pieces, Option<(DataType, ReduceOp)>),
+    /// Answers the up to eight bytes that a scalar atomic is about to replace, or has. If the kernel goes by them, the
+    /// check is refused where another core's store could come first or second.
+    Claim {
+        address: u64,
+        bytes: u64,
+        is_used: bool,
+    },
     /// `DataCacheCleanAndInvalid` of the line at an address, or of the whole cache.
     Flush(Option<u64>),
     /// `DataSyncBarrier`: the core's write-backs have finished.

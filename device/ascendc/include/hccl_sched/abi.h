@@ -41,6 +41,7 @@ enum Service : uint32_t {
     kStore,
     kMove,
     kSetValue,
+    kClaim,
     kSyncAll,
     kSoftSyncAll,
     kSetFlag,
@@ -156,6 +157,10 @@ enum EventCall : uint32_t {
     kReleaseEvent,
     kPipeBarrier,
     kDataSync,
+    kLock,
+    kUnlock,
+    kAllocMutex,
+    kReleaseMutex,
 };
 
 // Where HcclDataType has the type too, the value is the same.

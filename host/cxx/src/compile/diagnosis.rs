@@ -6,18 +6,13 @@ use crate::Error;
 
 /// The vendor's calls and types that the headers leave out. A name that ends in `*` stands for all that start so.
 const NOT_MODELLED: &str = "Matmul* matmul CubeFormat REGIST_MATMUL_OBJ Mmad* LoadData* Load3D* Fixpipe* \
-    InitConstValue SetFixPipe* Conv2D Conv3D* Gemm Nd2NzParams Nz2NdParams* SliceInfo DataCopyEnhancedParams TSCM \
-    TransposeParamsExt TransDataTo5HD* Sort* MrgSort* Concat Extract Proposal* RpSort16 TopK* Scatter Gatherb \
-    GetCmpMask SetCmpMask PairReduceSum RepeatReduceSum GetAccVal GetReduce* CastDeq AddDeqRelu AddReluCast \
-    SubReluCast MulCast FusedMulAddRelu BilinearInterpolation VectorPadding SoftMax* Softmax* SimpleSoftMax \
-    LogSoftMax LayerNorm* RmsNorm* BatchNorm* DeepNorm* GroupNorm* Gelu* FasterGelu* GeGLU SwiGLU Swish ReGlu Erfc \
-    Power Trunc Frac Sign Xor Fmod Log2 Log10 Tan Asin Acos Atan Sinh Cosh CumSum* Mean* Clamp* Pad UnPad DropOut* \
-    AscendQuant* AscendDequant* AscendAntiQuant* ReduceAny ReduceAll ReduceProd ReduceMean ReduceXorSum \
-    SelectWithBytesMask IBSet IBWait InitDetermineComputeWorkspace NotifyNextBlock WaitPreBlock GroupBarrier \
-    CubeResGroupHandle SetNextTaskStart WaitPreTaskEnd PopStackBuffer GetSysWorkSpacePtr ListTensorDesc TensorDesc \
-    ShapeInfo ScalarCast InitOutput InitGlobalMemory AtomicAdd AtomicMax AtomicMin AtomicCas AtomicExch int4b_t \
-    hifloat8_t fp8_* fp4x2_* MicroAPI Reg Simt copy_gm_to_* copy_ubuf_to_* copy_cbuf_to_* SetHF32* \
-    SetStoreAtomicConfig GetArchVersion";
+    InitConstValue SetFixPipe* Conv2D Conv3D* Gemm DataCopyEnhancedParams TSCM TopK* SoftMax* Softmax* SimpleSoftMax \
+    LogSoftMax LayerNorm* RmsNorm* BatchNorm* DeepNorm* GroupNorm* GeGLU SwiGLU Swish ReGlu Erfc Power Frac Sign \
+    Fmod Log2 Log10 Tan Asin Acos Atan Sinh Cosh Mean* Pad UnPad DropOut* AscendQuant* AscendAntiQuant* ReduceAny \
+    ReduceAll ReduceProd ReduceMean ReduceXorSum SelectWithBytesMask CubeResGroupHandle GetSysWorkSpacePtr Simt \
+    copy_gm_to_* copy_ubuf_to_* copy_cbuf_to_* SetHF32* SetStoreAtomicConfig GetArchVersion FasterGeluV2 Clamp \
+    SortConfig Dn2NzParams GetStoreAtomicConfig GetProgramCounter GetSpr ClearSpr TensorTrait complex32 complex64 \
+    DumpAccChkPoint PrintTimeStamp";
 
 /// How g++ and clang say that a name is unknown.
 const UNDECLARED: &str = concat!(

@@ -10,6 +10,7 @@ mod calls;
 mod events;
 mod instruction;
 mod memory;
+mod mutexes;
 mod number;
 mod overrun;
 pub(crate) mod queues;
@@ -30,6 +31,7 @@ use self::events::Events;
 pub(crate) use self::events::{Event, Order, Orders, Pipe, Token, event_id};
 pub(crate) use self::instruction::{Footprint, Inside, Instruction, Role, Run, Spelling};
 use self::memory::Memory;
+pub(crate) use self::mutexes::Mutexes;
 pub(crate) use self::number::{Element, Number, Overflow, Rounding, Type};
 pub(crate) use self::overrun::Overrun;
 use self::overrun::Overruns;
@@ -47,6 +49,7 @@ pub(crate) struct State {
     pub(crate) buffers: Buffers,
     pub(crate) queues: Queues,
     pub(crate) events: Events,
+    pub(crate) mutexes: Mutexes,
     pub(crate) overruns: Overruns,
     pub(crate) lent: Lent,
 }

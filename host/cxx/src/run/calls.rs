@@ -7,7 +7,7 @@ use super::actor::Caller;
 use super::sync;
 use crate::abi::Arguments;
 use crate::fault::{Fault, Judged, broken, intact};
-use crate::local::{Guest, Instruction, Lent, Overrun, Plan, Segment, Spelling};
+use crate::local::{Guest, Instruction, Lent, Overrun, Pipe, Plan, Segment, Spelling};
 
 impl Guest for Caller<'_> {
     fn bytes(&self, address: u64, count: u64) -> &[u8] {
@@ -76,7 +76,12 @@ fn begin(caller: Caller, arguments: &Arguments) -> Judged<Option<u64>> {
     let segments = plan.transfer.iter().flat_map(|transfer| &transfer.segments);
     if let Some(stray) = segments.map(|segment| segment.device).find(|&address| !caller.program().is_device(address)) {
         let what = if stray == 0 { "has no buffer" } else { "does not point into device memory" };
-        return broken!(OutOfBounds, "the GlobalTensor of {} {what}", plan.instruction().name);
+        let Instruction { name, pipe, .. } = plan.instruction();
+        return broken!(
+            OutOfBounds,
+            "the {} of {name} {what}",
+            if pipe == Pipe::S { "address" } else { "GlobalTensor" }
+        );
     }
     issue(caller, &plan.instruction())?;
     // Work burns fuel too, or a loop of long calls would take hours to reach the limit on steps.
@@ -88,7 +93,9 @@ fn begin(caller: Caller, arguments: &Arguments) -> Judged<Option<u64>> {
     if plan.transfer.is_none() {
         return finish(caller, &plan).map(Some);
     }
-    caller.core()?.copying = Some(plan);
+    let core = &mut *caller.core()?;
+    plan.staging.iter().for_each(|work| work.run(&mut core.memory));
+    core.copying = Some(plan);
     Ok(None)
 }
 

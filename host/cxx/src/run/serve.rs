@@ -30,6 +30,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::Update => access::update(caller, a, b).map(|()| 0),
         Service::GetValue => tensors::get_value(caller, arguments).map(|()| 0),
         Service::SetValue => tensors::set_value(caller, arguments).map(|()| 0),
+        Service::Claim => on_core(Request::Claim { address: a, bytes: b, is_used: c != 0 }),
         Service::Lend => tensors::lend(caller, arguments),
         Service::Convert => tensors::convert(caller, arguments),
         Service::Call => calls::call(caller, arguments),

@@ -1,14 +1,18 @@
 //! Serves what orders a core's pipes, and the barriers and flags between cores.
 
-use hccl_sched_core::{Rule, Severity};
+use std::cell::RefMut;
+
+use hccl_sched_core::{Platform, Rule, Severity};
 use hccl_sched_sim::guest::Request;
 use hccl_sched_sim::guest::pipes::{Conflict, Issue, Nature, Touch, Work};
 
 use super::actor::Caller;
 use super::pipe;
 use crate::abi::{Arguments, EventCall, Service};
-use crate::fault::{Judged, intact};
-use crate::local::{Bank, Event, Inside, Instruction, Order, Pipe, Role, Spelling, Token, event_id, generation};
+use crate::fault::{Judged, broken, intact};
+use crate::local::{
+    Bank, Event, Inside, Instruction, Mutexes, Order, Pipe, Role, Spelling, Token, event_id, generation,
+};
 
 /// Judges an instruction against those that its core has not waited for, and adds it to them. [`tell`] must follow.
 #[inline]
@@ -106,8 +110,16 @@ pub(super) fn order_all(caller: Caller, orders: impl IntoIterator<Item = Order>)
     orders.into_iter().try_for_each(|order| apply(caller, order)).map(|()| tell(caller))
 }
 
+fn mutexes<'a>(caller: Caller<'a>) -> Judged<RefMut<'a, Mutexes>> {
+    match caller.me().platform {
+        Platform::Ascend950 => Ok(RefMut::map(caller.core()?, |core| &mut core.state.mutexes)),
+        platform => broken!(UnsupportedCall, "{platform} has no Mutex"),
+    }
+}
+
 pub(super) fn event(caller: Caller, &[call, which, id, ..]: &Arguments) -> Judged<u64> {
     let (event, token) = (|| Event::from_raw(which), || event_id(id).map(Token::Id));
+    let kind = caller.core_id()?.kind;
     match intact(EventCall::from_raw(call))? {
         EventCall::SetEvent => order(caller, Order::Set(event()?, token()?))?,
         EventCall::WaitEvent => order(caller, Order::Wait(event()?, token()?))?,
@@ -117,6 +129,13 @@ pub(super) fn event(caller: Caller, &[call, which, id, ..]: &Arguments) -> Judge
         EventCall::FetchEvent => return caller.core()?.state.events.first_free(event()?).map(u64::from),
         EventCall::AllocEvent => return caller.core()?.state.events.allocate(event()?).map(u64::from),
         EventCall::ReleaseEvent => caller.core()?.state.events.release(event()?, event_id(id)?),
+        EventCall::Lock | EventCall::Unlock if Pipe::from_raw(which).is_some_and(|pipe| !pipe.is_on(kind)) => {}
+        call @ (EventCall::Lock | EventCall::Unlock) => {
+            let handover = mutexes(caller)?.turn(id, Pipe::from_raw(which), call == EventCall::Lock)?;
+            handover.into_iter().try_for_each(|handover| order(caller, handover))?;
+        }
+        EventCall::AllocMutex => return mutexes(caller)?.allocate(),
+        EventCall::ReleaseMutex => mutexes(caller)?.release(id)?,
     }
     Ok(0)
 }

@@ -98,6 +98,26 @@ fn vector_calls_agree_with_plain_loops() {
 }
 
 #[test]
+fn arithmetic_and_conversions_agree_with_plain_loops() {
+    run_cases_on_both_chips("arithmetic.cpp");
+}
+
+#[test]
+fn reductions_and_rearrangements_agree_with_plain_loops() {
+    run_cases_on_both_chips("arrangement.cpp");
+}
+
+#[test]
+fn copies_put_each_element_in_its_place() {
+    run_cases_on_both_chips("copies.cpp");
+}
+
+#[test]
+fn atomics_and_the_librarys_waits_order_cores() {
+    run_cases_on_both_chips("turns.cpp");
+}
+
+#[test]
 fn a_dispatch_in_the_style_of_shipping_operators_is_judged() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/quantised_dispatch.cpp");
     let (build, checker) = (build(Platform::A3).file(path), Checker::new(Platform::A3).ranks(4));

@@ -69,6 +69,14 @@ impl Execution<'_> {
         }
     }
 
+    pub(super) fn claim(&mut self, id: ActorId, address: u64, bytes: u64, is_used: bool) -> Served {
+        let Some(place) = self.place(id, address, bytes.min(8), true)? else { return Ok(0) };
+        if is_used {
+            self.read_values(id, &place, Via::Claim);
+        }
+        Ok(self.memory.arena.bytes(place.range).iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
+    }
+
     fn load_flag(&mut self, id: ActorId, place: Place) -> Served {
         let (address, bytes) = (place.range.start, place.range.end - place.range.start);
         let cells = self.observe(id, Target::Memory { buffer: place.buffer, address, pitch: 0, bytes, count: 1 })?;

@@ -75,6 +75,10 @@ impl Execution<'_> {
         let Some(&Object { group, begun, .. }) = self.actors[id].objects.get(object) else {
             return Err(self.refuse(id, UNKNOWN_OBJECT));
         };
+        let (platform, fewest) = (self.machine.platform, self.machine.platform.min_ranks());
+        if self.machine.ranks < fewest {
+            return Err(self.refuse(id, format!("a kernel that uses Hccl on {platform} needs at least {fewest} ranks")));
+        }
         let (booked, mut call) = (!is_getter(call), *call);
         if booked && self.script.hold.take_if(|hold| hold.actor == id && hold.call == self.actors[id].calls).is_some() {
             return Err(Stop::Retry(Wait::Held));

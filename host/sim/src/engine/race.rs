@@ -45,6 +45,13 @@ fn is_server(access: &Access) -> bool {
 impl Execution<'_> {
     pub(super) fn race(&mut self, buffer: BufferId, access: Access, writes: bool, race: Race) {
         let Race { other, other_writes, range } = race;
+        if let Some(claim) = [access, other].into_iter().find(|access| access.via == Via::Claim) {
+            let reason =
+                "the result of this atomic call depends on the order of the cores, which the model cannot follow";
+            self.actors[claim.actor].site = claim.site;
+            self.refuse(claim.actor, reason);
+            return;
+        }
         // A small load that races may be the poll of a flag. The next execution will tell.
         let peek = [(access, other), (other, access)]
             .into_iter()

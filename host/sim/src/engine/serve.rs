@@ -88,6 +88,7 @@ impl Execution<'_> {
             Request::CopyOut(pieces, atomic) => {
                 self.on_pipe(id, &pieces, true, |this| this.copy_out(id, &pieces, atomic))
             }
+            Request::Claim { address, bytes, is_used } => self.claim(id, address, bytes, is_used),
             Request::Flush(address) => self.flush(id, address),
             Request::DataSync => self.data_sync(id),
             Request::UseCache => self.use_cache(id),

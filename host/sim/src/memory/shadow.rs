@@ -20,6 +20,8 @@ pub(crate) enum Via {
     /// A small `DataCopy` or a `GetValue`: a load that may yet turn out to poll a flag.
     Peek,
     Atomic(ReduceOp),
+    /// A scalar atomic whose old value is used.
+    Claim,
     /// A round's input or output.
     Round,
     /// AlltoAllvWrite's store into a window.

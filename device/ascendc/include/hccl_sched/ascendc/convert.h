@@ -98,4 +98,38 @@ void SetDeqScale(const LocalTensor<T>& vdeq, const VdeqInfo& vdeqInfo) {
     hccl_sched_table(model_::kHead<call_::kSetDeqScale, uint64_t>, 0, 0, &vdeq, &vdeqInfo);
 }
 
+// `m` rows of `n` elements, of which the first `calCount` are computed.
+struct DequantParams {
+    uint32_t m, n, calCount;
+};
+enum class DeQuantMode : uint8_t { DEQUANT_WITH_SINGLE_ROW, DEQUANT_WITH_MULTI_ROW };
+
+// The scale is a number, or a tensor with one for each column.
+#define HCCL_SCHED_ASCEND_DEQUANT(Scale, kind, enabled)                                                               \
+    template <class T, class S, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW,                              \
+              std::enable_if_t<enabled, int> = 0>                                                                     \
+    HCCL_SCHED_THIN void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const Scale& scale, \
+                                       DequantParams params, const LocalTensor<uint8_t>* scratch_ = nullptr) {        \
+        hccl_sched_table(model_::kHead<call_::kAscendDequant, T, S, model_::kCount, model_::kTensor, kind>, params.n, \
+                         params.m, &dst, &src, &scale, 0, 0, 0, uint64_t(scratch_), params.calCount,                  \
+                         mode == DeQuantMode::DEQUANT_WITH_SINGLE_ROW);                                               \
+    }                                                                                                                 \
+    template <class T, class S, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW,                              \
+              std::enable_if_t<enabled, int> = 0>                                                                     \
+    void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const Scale& scale,                \
+                       const LocalTensor<uint8_t>& sharedTmpBuffer, DequantParams params) {                           \
+        AscendDequant<T, S, mode>(dst, src, scale, params, &sharedTmpBuffer);                                         \
+    }
+HCCL_SCHED_ASCEND_DEQUANT(LocalTensor<S>, model_::kTensor, sizeof(S) != 0)
+HCCL_SCHED_ASCEND_DEQUANT(S, model_::kScalar, model_::kTypeOf<S> != model_::kOpaque)
+#undef HCCL_SCHED_ASCEND_DEQUANT
+
+// The older form has rows as long as the tensor of scales.
+template <class T, class S, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW, class... Scratch>
+void AscendDequant(const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const LocalTensor<S>& scale,
+                   const LocalTensor<Scratch>&... sharedTmpBuffer) {
+    const uint32_t n = scale.GetSize();
+    AscendDequant<T, S, mode>(dst, src, scale, sharedTmpBuffer..., DequantParams{src.GetSize() / n, n, n});
+}
+
 }  // namespace AscendC

@@ -162,6 +162,32 @@ HCCL_SCHED_THIN void Xor(const LocalTensor<T>& dst, const LocalTensor<T>& src0, 
     hccl_sched_table(model_::kHead<call_::kXor, T>, count, 0, &dst, &src0, &src1, 0, 0, 0, uint64_t(&sharedTmpBuffer));
 }
 
+#define HCCL_SCHED_CLAMP(Name)                                                                                    \
+    template <class T, bool isReuseSource = false>                                                                \
+    HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> bound,      \
+                              uint32_t count, const LocalTensor<uint8_t>* scratch_ = nullptr) {                   \
+        hccl_sched_table(model_::kHead<call_::k##Name, T, T, model_::kCount, model_::kTensor, model_::kScalar>,   \
+                         count, 0, &dst, &src, &bound, 0, 0, 0, uint64_t(scratch_));                              \
+    }                                                                                                             \
+    template <class T, bool isReuseSource = false>                                                                \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint8_t>& sharedTmpBuffer,  \
+              model_::Scalar<T> bound, uint32_t count) {                                                          \
+        Name(dst, src, bound, count, &sharedTmpBuffer);                                                           \
+    }
+HCCL_SCHED_CLAMP(ClampMax)
+HCCL_SCHED_CLAMP(ClampMin)
+#undef HCCL_SCHED_CLAMP
+
+template <class T, class M>
+HCCL_SCHED_THIN void BilinearInterpolation(const LocalTensor<T>& dst, const LocalTensor<T>& src0,
+                                           const LocalTensor<uint32_t>& src0Offset, const LocalTensor<T>& src1, M mask,
+                                           uint8_t hRepeat, bool repeatMode, uint16_t dstBlkStride, uint16_t vROffset,
+                                           uint8_t vRepeat, const LocalTensor<uint8_t>& sharedTmpBuffer) {
+    hccl_sched_table(model_::kHead<call_::kBilinearInterpolation, T, T, model_::kMasked<M>>, uint64_t(mask), vRepeat,
+                     &dst, &src0, &src1, HCCL_SCHED_STRIDES(dstBlkStride, vROffset), hRepeat, repeatMode,
+                     uint64_t(&src0Offset), uint64_t(&sharedTmpBuffer));
+}
+
 // `dst = src0 + src1` works on all of `dst`.
 #define HCCL_SCHED_SYMBOL(symbol, Name)                                                                               \
     template <class T>                                                                                                \

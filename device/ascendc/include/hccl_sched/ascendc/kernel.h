@@ -72,7 +72,14 @@ constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
 inline void SetSysWorkspace(GM_ADDR) {}
 inline void SetSysWorkspaceForce(GM_ADDR) {}
+
+// Hints, and a range for the vendor's own check of bounds.
 inline void ICachePreLoad(int64_t) {}
+inline int64_t GetICachePreloadStatus() { return 0; }
+template <class Tensor, class Offset>
+void DataCachePreload(const Tensor&, Offset) {}
+template <class T>
+void OOMCheckAddrRange(T*, uint64_t) {}
 
 }  // namespace AscendC
 

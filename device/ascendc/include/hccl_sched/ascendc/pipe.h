@@ -64,6 +64,38 @@ class TBufPool {
     uint32_t used_ = 0, buffers_ = 0;
 };
 
+// Makes a class of the kernel's a pool, to which that adds its own InitBuffer. A handle points to a buffer's place.
+#define EXTERN_IMPL_BUFPOOL(Pool, position, bufIDSize)                                                                \
+  public:                                                                                                             \
+    static constexpr AscendC::TPosition poolPos = position, kPosition = position;                                     \
+    static constexpr int32_t bufSize = bufIDSize;                                                                     \
+    void Init() { Own({}); }                                                                                          \
+    void Reset() {                                                                                                    \
+        pool_.Reset();                                                                                                \
+        Own(whole_);                                                                                                  \
+    }                                                                                                                 \
+    AscendC::TBufHandle GetBufHandle(uint8_t offset) { return AscendC::TBufHandle(places_ + offset); }                \
+    uint32_t GetCurAddr() const { return next_; }                                                                     \
+    void SetCurAddr(uint32_t address) { next_ = address; }                                                            \
+    uint8_t GetCurBufSize() const { return buffers_; }                                                                \
+    void SetCurBufSize(uint8_t buffers) { buffers_ = buffers; }                                                       \
+    bool Own(const AscendC::TBuffAddr& whole) {                                                                       \
+        whole_ = whole, next_ = whole.bufferAddr, buffers_ = 0;                                                       \
+        return pool_.Own(whole);                                                                                      \
+    }                                                                                                                 \
+    AscendC::TBuffAddr Part(AscendC::TPosition at, uint64_t offset, uint64_t bytes) const {                           \
+        return pool_.Part(at, offset, bytes);                                                                         \
+    }                                                                                                                 \
+    AscendC::TBuffAddr Place_(AscendC::TBufHandle first, uint32_t index, AscendC::TPosition at, uint32_t address,     \
+                              uint32_t bytes) {                                                                       \
+        return places_[(AscendC::TBuffAddr*)first - places_ + index] = Part(at, address - uint32_t(whole_.bufferAddr), bytes); \
+    }                                                                                                                 \
+                                                                                                                      \
+  private:                                                                                                            \
+    AscendC::TBufPool<position, bufIDSize> pool_;                                                                     \
+    AscendC::TBuffAddr whole_, places_[bufIDSize];                                                                    \
+    uint32_t next_ = 0, buffers_ = 0
+
 class TPipe {
     using Word = model_::Word;
 
@@ -186,10 +218,6 @@ class LocalMemAllocator {
   private:
     uint32_t next_;
 };
-
-constexpr uint32_t TOTAL_UB_SIZE = (__NPU_ARCH__ == 2201 ? 192 : 248) * 1024;
-constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = (__NPU_ARCH__ == 2201 ? 184 : 248) * 1024;
-constexpr uint32_t TOTAL_L1_SIZE = 512 * 1024;
 
 // A2 and A3 answer 0.
 constexpr uint32_t GetUBSizeInBytes() { return __NPU_ARCH__ == 2201 ? 0 : TOTAL_UB_SIZE; }

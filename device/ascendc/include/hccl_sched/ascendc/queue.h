@@ -74,6 +74,14 @@ class TQueBind {
     bool HasIdleBuffer() { return hccl_sched_call(model_::kPipe, model_::kFreeBuffers, 0, queue_) > 0; }
     void FreeAllEvent() { hccl_sched_call(model_::kPipe, model_::kFreeAllEvent, 0, queue_); }
 
+    // For a pool of the kernel's own making. The queue is ready once its last buffer has been placed.
+    void InitStartBufHandle(TBufHandle, uint8_t num, uint32_t) { buffers_ = num; }
+    template <class Pool>
+    void InitBufHandle(Pool* pool, uint32_t index, TBufHandle first, uint32_t address, uint32_t bytes) {
+        pool->Place_(first, index, kPosition, address, bytes);
+        if (index + 1 == buffers_) Own((TBuffAddr*)first, buffers_, true);
+    }
+
     // Internal: where the buffers lie, and the model's number for the queue.
     static constexpr TPosition kPosition =
         destination == TPosition::GM || destination == TPosition::CO2 ? source : destination;
@@ -81,7 +89,7 @@ class TQueBind {
         queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(buffers), Word(source), Word(destination),
                                  count, depth, queue_, isListed);
     }
-    Word queue_ = 0;
+    Word queue_ = 0, buffers_ = 0;
 };
 
 // Where the data of a queue at one position comes from, or goes to.
@@ -139,6 +147,13 @@ class TBuf {
     void EnQue(const LocalTensor<T>&) {}
     template <class T>
     void FreeTensor(const LocalTensor<T>&) {}
+
+    // For a pool of the kernel's own making.
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) {}
+    template <class Pool>
+    void InitBufHandle(Pool* pool, uint32_t index, TBufHandle first, uint32_t address, uint32_t bytes) {
+        address_ = pool->Place_(first, index, position, address, bytes);
+    }
 
     // Internal.
     TBuffAddr address_;

@@ -196,6 +196,32 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
                      0, channelsFirst ? channels : pixels, channelsFirst ? pixels : channels, scratch);
 }
 
+constexpr uint32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
+
+// Strides count blocks. The halves apply to elements of one byte.
+struct TransDataTo5HDParams {
+    TransDataTo5HDParams() = default;
+    constexpr TransDataTo5HDParams(bool dstHigh, bool srcHigh, uint8_t repeats, uint16_t dstRepeat, uint16_t srcRepeat)
+        : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRepeat), srcRepStride(srcRepeat) {}
+
+    bool dstHighHalf = false, srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0, srcRepStride = 0;
+};
+
+// Each side is sixteen blocks: as tensors, as addresses, or as addresses in a tensor.
+#define HCCL_SCHED_TO_5HD(List, kind, take)                                                                           \
+    template <class T>                                                                                                \
+    HCCL_SCHED_THIN void TransDataTo5HD(List dst, List src, const TransDataTo5HDParams& params) {                     \
+        hccl_sched_table(model_::kHead<call_::kTransDataTo5HD, T, T, model_::kLeading, kind, kind, kind>, 0,          \
+                         params.repeatTimes, take dst, take src, nullptr, params.dstRepStride, params.srcRepStride, 0, \
+                         params.dstHighHalf, params.srcHighHalf);                                                     \
+    }
+HCCL_SCHED_TO_5HD(const LocalTensor<T>*, model_::kTensor, )
+HCCL_SCHED_TO_5HD(const uint64_t*, model_::kScalar, )
+HCCL_SCHED_TO_5HD(const LocalTensor<uint64_t>&, model_::kSingle, &)
+#undef HCCL_SCHED_TO_5HD
+
 #define HCCL_SCHED_INTERLEAVE(Name)                                                                                  \
     template <class T>                                                                                               \
     HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,    \

@@ -14,16 +14,6 @@ using ::fp8_e8m0_t;
 using ::half;
 using ::hifloat8_t;
 
-constexpr uint32_t ONE_BLK_SIZE = 32;
-constexpr uint32_t CACHE_LINE_SIZE = 64;
-constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;
-constexpr uint32_t DEFAULT_BLK_NUM = 8;
-constexpr uint32_t DEFAULT_BLK_STRIDE = 1;
-constexpr uint32_t DEFAULT_REPEAT_STRIDE = 8;
-constexpr uint32_t MAX_REPEAT_TIMES = 255;
-constexpr uint32_t DEFAULT_C0_SIZE = 32;
-constexpr uint32_t BLOCK_CUBE = 16;
-
 template <class A, class B>
 struct IsSameType : std::is_same<A, B> {};
 

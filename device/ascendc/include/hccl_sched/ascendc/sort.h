@@ -90,4 +90,17 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& sortList, const
     for (uint32_t list = 0; list < MRG_SORT_ELEMENT_LEN; list++) sortedNum[list] = uint16_t(all >> 16 * list);
 }
 
+// Only older chips have these.
+#define HCCL_SCHED_LACKING(Name)                              \
+    template <class = void, auto..., class... Arguments>      \
+    void Name(const Arguments&...) {                          \
+        hccl_sched_table(model_::kHead<call_::k##Name>);      \
+    }
+HCCL_SCHED_LACKING(VectorPadding)
+HCCL_SCHED_LACKING(ProposalConcat)
+HCCL_SCHED_LACKING(ProposalExtract)
+HCCL_SCHED_LACKING(RpSort16)
+HCCL_SCHED_LACKING(MrgSort4)
+#undef HCCL_SCHED_LACKING
+
 }  // namespace AscendC

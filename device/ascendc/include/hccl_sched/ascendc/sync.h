@@ -60,6 +60,27 @@ struct TQueSync {
     void WaitFlag(TEventID id) { AscendC::WaitFlag<HardEvent(16 * source + destination)>(id); }
 };
 
+// The 950's locks, by which a pipe waits for whichever pipe held the lock last.
+using MutexID = uint8_t;
+struct Mutex {
+    template <pipe_t pipe>
+    HCCL_SCHED_THIN static void Lock(MutexID id) {
+        hccl_sched_call(model_::kEvent, model_::kLock, pipe, id);
+    }
+    template <pipe_t pipe>
+    HCCL_SCHED_THIN static void Unlock(MutexID id) {
+        hccl_sched_call(model_::kEvent, model_::kUnlock, pipe, id);
+    }
+};
+inline MutexID AllocMutexID() { return hccl_sched_call(model_::kEvent, model_::kAllocMutex); }
+inline void ReleaseMutexID(MutexID id) { hccl_sched_call(model_::kEvent, model_::kReleaseMutex, 0, id); }
+
+// These act only in a fused super-kernel, and a check runs none.
+template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX, bool = false>
+void SetNextTaskStart() {}
+template <bool = false>
+void WaitPreTaskEnd() {}
+
 // The pipes whose work comes before a SyncAll of the 950, and those that wait for it.
 struct SyncAllConfig {
     pipe_t triggerPipe, waitPipe;
@@ -104,6 +125,20 @@ template <class T, CacheLine entireType, DcciDst dcciDst>
 void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
 
 }  // namespace AscendC
+
+namespace hccl_sched {
+namespace abi {
+
+// A set and its wait within a call of the library, with the first id that is free.
+template <AscendC::HardEvent event>
+HCCL_SCHED_THIN void Order() {
+    const int32_t id = hccl_sched_call(kEvent, kFetchEvent, Word(event));
+    AscendC::SetFlag<event>(id);
+    AscendC::WaitFlag<event>(id);
+}
+
+}  // namespace abi
+}  // namespace hccl_sched
 
 // The compiler's own names, which older operators use.
 inline void pipe_barrier(pipe_t pipe) { hccl_sched_call(hccl_sched::abi::kEvent, hccl_sched::abi::kPipeBarrier, pipe); }

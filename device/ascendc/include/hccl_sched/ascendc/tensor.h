@@ -1,7 +1,7 @@
 // Views of global and local memory.
 #pragma once
 
-#include "hccl_sched/ascendc/kernel.h"
+#include "hccl_sched/ascendc/constants.h"
 #include "hccl_sched/ascendc/numbers.h"
 
 namespace AscendC {
@@ -33,6 +33,24 @@ using QuePosition = TPosition;
 enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE, RW };
+
+enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
+
+// Tensors take one and drop it: no call of the model goes by it, and they have no GetShapeInfo.
+struct ShapeInfo {
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t rank, const uint32_t* dims, DataFormat format = DataFormat::ND)
+        : ShapeInfo(rank, dims, rank, dims, format) {}
+    ShapeInfo(uint8_t rank, const uint32_t* dims, uint8_t originalRank, const uint32_t* originalDims, DataFormat format)
+        : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
+        for (uint8_t axis = 0; axis < rank; axis++) shape[axis] = dims[axis];
+        for (uint8_t axis = 0; axis < originalRank; axis++) originalShape[axis] = originalDims[axis];
+    }
+
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    uint32_t shape[8] = {}, originalShape[8] = {};
+    DataFormat dataFormat = DataFormat::ND;
+};
 
 template <class T>
 class GlobalTensor {
@@ -76,6 +94,7 @@ class GlobalTensor {
 
     template <CacheRwMode = CacheRwMode::RW>
     void SetL2CacheHint(CacheMode) {}
+    void SetShapeInfo(const ShapeInfo&) {}
 
     // Internal.
     T* start_ = nullptr;
@@ -136,6 +155,7 @@ class LocalTensor {
     uint32_t GetLength() const { return address_.dataLen; }
     void SetSize(uint32_t elements) { address_.dataLen = elements * kBits / 8; }
     void SetBufferLen(uint32_t bytes) { address_.dataLen = bytes; }
+    void SetShapeInfo(const ShapeInfo&) {}
     int32_t GetPosition() const { return address_.logicPos; }
     TBufHandle GetBufferHandle() const { return address_.bufferHandle; }
 

@@ -14,7 +14,7 @@ use crate::local::{BLOCK, Bank, Element, Pipe, Place, Role, Type};
 const MAX_PIECES: u64 = 4095;
 const MAX_PIECE_BYTES: u64 = (1 << 21) - 1;
 /// Far more pieces than local memory holds apart.
-const MAX_LOOPS: u64 = 1 << 16;
+pub(super) const MAX_LOOPS: u64 = 1 << 16;
 
 impl Call<'_> {
     /// Begins a copy to or from device memory. Gives its local place and device address, unless this core skips it.
@@ -169,8 +169,11 @@ pub(super) fn padded(call: &mut Call) -> Judged<()> {
     Ok(())
 }
 
-/// The local side of the software `SyncAll`, which receives a block from each core of its count.
+/// The local side of a barrier in software, which receives as many blocks as its count.
 pub(super) fn barrier_workspace(call: &mut Call) -> Judged<()> {
+    if !Bank::Unified.is_on(call.core.kind) {
+        return Ok(());
+    }
     call.plan.pipe = Pipe::Mte2;
     call.touch_bytes(Role::Scratch, call.tensor(0)?, BLOCK * call.count()?)
 }

@@ -53,6 +53,7 @@ impl<'a> Call<'a> {
             inside: Inside::Nothing,
             footprints: SmallVec::new(),
             findings: Vec::new(),
+            staging: None,
             transfer: None,
             work: SmallVec::new(),
             registers: core.state.registers,

@@ -8,7 +8,7 @@ use super::convert::{CASTS, mode_names};
 use super::elementwise::Shape;
 use super::table::{GROUPS, find};
 use super::types::names;
-use super::{Meaning, Row};
+use super::{Meaning, Row, Types};
 
 fn calls() -> impl Iterator<Item = (u16, &'static Row, &'static str)> {
     (0..=u16::MAX).filter_map(|number| find(number).map(|(row, name)| (number, row, name)))
@@ -71,4 +71,19 @@ fn the_page_is_current() {
         }
     }
     expect_file!["../../../../../docs/ascend-c-calls.md"].assert_eq(&text);
+}
+
+/// A call that no chip has needs a case too, of its finding.
+#[test]
+fn every_call_has_a_case_that_passes() {
+    let kernels = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/kernels")).unwrap();
+    let text: String = kernels.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect();
+    let is_tested = |row: &Row, name: &str| {
+        let verdict =
+            if matches!(row.types, [Types::Absent, Types::Absent]) { "=> unsupported-call" } else { "=> pass" };
+        let call = regex_lite::Regex::new(&format!(r"[^:\w]{}[<(]", name.split([' ', '<']).next().unwrap())).unwrap();
+        text.lines().any(|line| line.contains(verdict) && call.is_match(line))
+    };
+    let untested: Vec<_> = calls().filter(|(_, row, name)| !is_tested(row, name)).map(|call| call.2).collect();
+    assert!(untested.is_empty(), "{untested:?}");
 }

@@ -1,10 +1,11 @@
 //! The library's calls on rows and columns. Each has as many columns as its count, and as many rows as its repeats.
 
 use super::Call;
-use super::decoder::{MAX_COUNT, REPEAT_BITS};
+use super::decoder::{MAX_COUNT, MAX_REPEATS, REPEAT_BITS};
+use crate::abi::{Local, Operand};
 use crate::fault::{Judged, broken};
-use crate::local::work::{Combine, Function, Groups, Scan, Source, View, Walk, Work};
-use crate::local::{BLOCK, Inside, Role};
+use crate::local::work::{Arithmetic, Combine, Formula, Function, Groups, Scan, Source, View, Walk, Work, of_floats};
+use crate::local::{BLOCK, Inside, Role, Type};
 
 impl Call<'_> {
     fn shape(&mut self) -> Judged<(u64, u64)> {
@@ -102,4 +103,79 @@ pub(super) fn broadcast(call: &mut Call) -> Judged<()> {
     let (to, from) = (View::grid(call.tensor(0)?, kind, 1, columns), View::grid(call.tensor(1)?, kind, lane, repeat));
     call.plan.inside = if call.is_950() { Inside::Nothing } else { Inside::Drain };
     call.copy(to, Source::View(from), Walk::rows(rows, columns))
+}
+
+/// The integer becomes a `float` first.
+const DEQUANTISED: Formula = Formula { floats: of_floats!(|a, scale, _| f64::from(a as f32) * scale), ints: None };
+
+/// `AscendDequant`. The second source is a scale, or one for each column. The options are the scratch, how many columns
+/// are computed, and whether one long row may stand for several.
+pub(super) fn dequantise(call: &mut Call) -> Judged<()> {
+    let ((mut rows, mut row), [scratch, columns, folds]) = (call.shape()?, call.options());
+    let (kind, scale_kind, per_block) = (call.to, call.from, BLOCK / call.to.bytes());
+    let columns = call.within("calCount", columns, 1..=row)?;
+    if folds != 0 && rows == 1 && columns % per_block == 0 && row % columns == 0 {
+        (rows, row) = (row / columns, columns);
+    }
+    if row % 8 != 0 {
+        return broken!(Misaligned, "{} has rows of {} bytes, and takes multiples of 32", call.name(), 4 * row);
+    }
+    let scale = match (call.kind_of(2), scale_kind) {
+        // The lower half of each is a `float`.
+        (Some(Operand::Tensor), Type::Uint64) => Source::View(View::grid(call.tensor(2)?, Type::Float, 2, 0)),
+        (Some(Operand::Tensor), _) => Source::View(View::grid(call.tensor(2)?, scale_kind, 1, 0)),
+        (_, Type::Uint64) => {
+            return broken!(UnsupportedType, "{} takes scales of uint64_t only in a tensor", call.name());
+        }
+        _ => Source::Scalar(call.scalar(call.operand(2), scale_kind), scale_kind),
+    };
+    let to = View::grid(call.tensor(0)?, kind, 1, row.next_multiple_of(per_block));
+    let from = [Source::View(View::grid(call.tensor(1)?, Type::Int32, 1, row)), scale, Source::NONE];
+    call.map(Function::Formula(&DEQUANTISED), to, from, Walk::rows(rows, columns))?;
+    let unused = row.next_multiple_of(per_block) - columns;
+    call.touch(Role::Scratch, &to.after(columns * kind.bytes()), &Walk::rows(rows, unused))?;
+    if call.is_950() {
+        return Ok(());
+    }
+    // The scales as floats, and then as many rows as fit.
+    let room = u64::from(if scratch == 0 { call.core.stack().1 } else { call.read::<Local>(scratch).bytes }) / 4;
+    let scales = columns.next_multiple_of(8);
+    call.scratch(scratch, 4 * (scales + (room.saturating_sub(scales) / row).clamp(1, rows.max(1)) * row))
+}
+
+const PRODUCT: Formula = Formula { floats: of_floats!(|a, weight, _| a * weight), ints: None };
+const ADDED_PRODUCT: Formula = Formula {
+    floats: of_floats!(|a, weight, old| half::f16::from_f32((a * weight) as f32).to_f64() + old),
+    ints: None,
+};
+
+/// `BilinearInterpolation`: each row of the destination is a weighted sum of repeats, whose blocks lie at offsets. The
+/// second source has the weights. The repeats are the rows, and the strides of the sources are the repeats of a row and
+/// whether each block has a weight of its own. The options are the offsets and the scratch.
+pub(super) fn interpolate(call: &mut Call) -> Judged<()> {
+    let (kind, [offsets, scratch, _], (block, row)) = (call.to, call.options(), call.strides(0));
+    let rows = call.within("vRepeat", call.repeats(), 1..=MAX_REPEATS)?;
+    let (terms, has_own_weights) = (call.within("hRepeat", call.gap(1), 1..=MAX_REPEATS)?, call.gap(2) != 0);
+    let (row, mask) = (call.within("vROffset", row, 128..=65534)? * kind.bytes(), call.mask(128)?);
+    let table = View::grid(call.tensor_at(offsets, BLOCK)?, Type::Uint32, 1, 8);
+    call.touch(Role::Read, &table, &Walk::rows(rows * terms, 8))?;
+    let (to, from, weights) = (call.tensor(0)?, call.tensor(1)?, call.tensor(2)?);
+    for (repeat, part) in (0..rows * terms).flat_map(|repeat| (0..8).map(move |part| (repeat, part))) {
+        let Some(offset) = call.steering(&table, repeat, part)? else { continue };
+        let to = View::grid(to, kind, 1, 0).after(repeat / terms * row + part * block * BLOCK);
+        let from = View::grid(from, kind, 1, 0).after(offset);
+        [to, from].into_iter().try_for_each(|view| call.aligned(view.place, BLOCK).map(drop))?;
+        let weight = if has_own_weights { 8 * repeat + part } else { repeat };
+        let [from, weight] = [from, View::grid(weights, kind, 0, 0).after(weight * kind.bytes())].map(Source::View);
+        let walk = Walk::masked(mask >> (16 * part), 1, 16);
+        if repeat % terms == 0 {
+            call.map(Function::Formula(&PRODUCT), to, [from, weight, Source::NONE], walk)?;
+        } else {
+            [from, weight].iter().filter_map(Source::view).try_for_each(|view| call.touch(Role::Read, view, &walk))?;
+            call.then(Function::Formula(&ADDED_PRODUCT), to, [from, weight, Source::View(to)], walk);
+        }
+    }
+    // The gathered blocks, and a block for each weight.
+    let blocks = rows * terms * 8 + if has_own_weights { rows * terms * 8 } else { (rows * terms).next_multiple_of(8) };
+    call.scratch(scratch, if call.is_950() { 0 } else { blocks * BLOCK })
 }

@@ -4,6 +4,7 @@ mod compare;
 mod convert;
 mod copy;
 mod decoder;
+mod direct;
 mod elementwise;
 #[cfg(test)]
 mod generated;
@@ -12,8 +13,11 @@ mod modes;
 mod rearrange;
 mod reduce;
 mod register;
+mod reshape;
 mod sort;
 mod table;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use hccl_sched_core::{DataType, ReduceOp, Rule, Severity};
@@ -79,6 +83,8 @@ pub(crate) struct Plan {
     footprints: SmallVec<[Footprint; 4]>,
     /// Findings after which the call goes on.
     pub(crate) findings: Vec<(Rule, Severity, String)>,
+    /// What puts a transfer's bytes in place, if the kernel has not.
+    pub(crate) staging: Option<Work>,
     /// It comes before the work.
     pub(crate) transfer: Option<Transfer>,
     pub(crate) work: SmallVec<[Work; 1]>,

@@ -2,9 +2,9 @@
 
 use super::Call;
 use super::decoder::{MAX_COUNT, MAX_REPEATS, REPEAT_BITS};
-use crate::abi::Form;
+use crate::abi::{Form, Local, Operand};
 use crate::fault::{Judged, broken};
-use crate::local::work::{Source, View, Walk};
+use crate::local::work::{Move, Source, View, Walk, Work};
 use crate::local::{BLOCK, Element, Inside, Place, Role, Type};
 
 /// A lane's offset from its operand's start, in bytes.
@@ -114,7 +114,7 @@ pub(super) fn scatter(call: &mut Call) -> Judged<()> {
     call.moves(to, from.place, size, &pairs)?;
     let shared = pairs.windows(2).filter(|two| two[0].0 == two[1].0);
     let unknown = shared.map(|two| (to.at + two[0].0 as u32, size as u32, Element::UNKNOWN)).collect();
-    call.plan.work.push(crate::local::work::Work::Constants(unknown));
+    call.plan.work.push(Work::Constants(unknown));
     Ok(())
 }
 
@@ -151,4 +151,43 @@ pub(super) fn interleave(call: &mut Call, is_inverse: bool) -> Judged<()> {
         pairs[(2 * to.0 + from.0) as usize].push((to.1 * size, from.1 * size));
     }
     (0..4).try_for_each(|which| call.moves(to[which / 2], from[which % 2], size, &pairs[which]))
+}
+
+/// `TransDataTo5HD`: sixteen blocks become sixteen others. The operands are lists of tensors or of addresses, in the
+/// kernel's memory or in tensors. The options say which halves of their blocks bytes go to and come from.
+pub(super) fn transpose_blocks(call: &mut Call) -> Judged<()> {
+    let (size, repeats) = (call.to.bytes(), call.within("repeatTimes", call.repeats(), 0..=MAX_REPEATS)?);
+    let mut sides = [const { Vec::new() }; 2];
+    for (operand, role) in [(1, Role::Read), (0, Role::Write)] {
+        let (step, list) = (call.gap(operand) * BLOCK, call.operand(operand));
+        let bytes = if size == 1 { BLOCK / 2 } else { BLOCK };
+        // A single repeat starts one stride further on.
+        let skipped = call.options()[operand] * (BLOCK - bytes) + if repeats == 1 { step } else { 0 };
+        for index in 0..16 {
+            let place = match call.kind_of(operand) {
+                Some(Operand::Tensor) => call.tensor_at(list + index * size_of::<Local>() as u64, BLOCK)?,
+                Some(Operand::Scalar) => call.pointee(call.read(list + 8 * index), BLOCK)?,
+                _ => {
+                    let addresses = View::grid(call.tensor(operand)?, Type::Uint64, 1, 0).after(8 * index);
+                    call.touch(Role::Read, &addresses, &Walk::rows(1, 1))?;
+                    let Some(address) = call.steering(&addresses, 0, 0)? else { return Ok(()) };
+                    call.pointee(address, BLOCK)?
+                }
+            };
+            let view = View::grid(place, Type::Uint8, 1, step).after(skipped);
+            call.touch(role, &view, &Walk::rows(repeats, bytes))?;
+            sides[operand].push(view);
+        }
+    }
+    // Elements of four bytes have eight columns, each of which fills two blocks.
+    let per_block = 16.min(BLOCK / size);
+    let at = |view: &View, repeat, element| (view.at(repeat, element * size) / 8) as u32;
+    let step = |repeat, element: u64| Move {
+        to: at(&sides[0][(element / per_block) as usize], repeat, element % per_block),
+        from: at(&sides[1][element as usize % 16], repeat, element / 16),
+        bytes: size as u32,
+    };
+    let moves = |repeat| Work::Moves((0..16 * per_block).map(|element| step(repeat, element)).collect());
+    call.plan.work.extend((0..repeats).map(moves));
+    Ok(())
 }

@@ -9,7 +9,9 @@ use super::elementwise::Shape::{self, *};
 use super::elementwise::{self, Elementwise, larger};
 use super::types::Types::{self, Absent, Any, From, Pairs, Same};
 use super::types::*;
-use super::{Call, Meaning, Row, compare, convert, copy, library, modes, rearrange, reduce, register, sort};
+use super::{
+    Call, Meaning, Row, compare, convert, copy, direct, library, modes, rearrange, reduce, register, reshape, sort,
+};
 use crate::fault::Judged;
 use crate::local::work::{Arithmetic, Bitwise, Combine, Formula, Function, of_floats, of_ints};
 use crate::local::{Inside, Pipe, Rounding};
@@ -115,6 +117,7 @@ const ARITHMETIC: &[Row] = &[
     lanes(&["Rsqrt"], Unary, BOTH_FLOATS, formula!(|a, _, _| 1.0 / a.sqrt())),
     lanes(&["Reciprocal"], Unary, same(FLOATS, FLOATS | INT64S), formula!(|a, _, _| 1.0 / a, |a, _, _| 1i128.checked_div(a).unwrap_or(-1))),
     vector(&["Mull"], only_950(INT32S), elementwise::long_product),
+    vector(&["BilinearInterpolation"], same(F16, F16), library::interpolate),
 
     lanes(&["AddRelu"], Binary, same(FLOATS | I16, FLOATS | I16 | INT64S), ADD_RELU),
     lanes(&["SubRelu"], Binary, same(FLOATS | I16, FLOATS | I16 | INT64S), SUB_RELU),
@@ -182,19 +185,36 @@ const ARRANGEMENTS: &[Row] = &[
     vector(&["Scatter"], only_950(ALL), rearrange::scatter),
     vector(&["Transpose"], same(INT16S | F16, INT16S | F16), rearrange::transpose),
     vector(&["Transpose (of channels)"], same(WORDS & !BF16 | INT8S, WORDS | INT8S | SMALL_FLOATS), rearrange::transpose),
+    vector(&["TransDataTo5HD"], same(WORDS & !BF16 | INT8S, WORDS | INT8S), rearrange::transpose_blocks),
     vector(&["Interleave"], only_950(ALL), |call| rearrange::interleave(call, false)),
     vector(&["DeInterleave"], only_950(ALL), |call| rearrange::interleave(call, true)),
     vector(&["Sort32", "Sort"], BOTH_FLOATS, sort::sort),
     vector(&["MrgSort"], BOTH_FLOATS, sort::merge),
     scalar(&["GetMrgSortResult"], ANY, sort::merged),
     vector(&["Extract"], BOTH_FLOATS, sort::extract),
+    vector(&["VectorPadding", "ProposalConcat", "ProposalExtract", "RpSort16", "MrgSort4"], [Absent, Absent], |_| Ok(())),
 ];
 
 #[rustfmt::skip]
 const COPIES: &[Row] = &[
     on(None, &["DataCopy"], ANY, copy::blocks),
     on(None, &["DataCopyPad"], ANY, copy::padded),
-    vector(&["SyncAll (its local workspace)"], ANY, copy::barrier_workspace),
+    on(None, &["DataCopy (to NZ)"], same(WORDS | INT8S, WORDS | INT8S | BYTE_FLOATS), reshape::to_fractals),
+    on(None, &["DataCopy (from NZ)"], same(WORDS, ALL & !INT8S | F64), reshape::from_fractals),
+    on(None, &["DataCopy (of slices)"], same(WORDS | INT8S, ALL | F64 | BYTE_FLOATS), reshape::slices),
+    on(None, &["DataCopy (in loops)"], only_950(ALL | F64), reshape::loops),
+    on(None, &["InitGlobalMemory", "Fill", "InitOutput"], same(WORDS, ALL), direct::fill),
+    on(None, &["SyncAll (its local workspace)", "WaitPreBlock (its local workspace)"], ANY, copy::barrier_workspace),
+];
+
+#[rustfmt::skip]
+const SCALARS: &[Row] = &[
+    scalar(&["ReadGmByPassDCache"], same(INTS, INTS), direct::load),
+    scalar(&["WriteGmByPassDCache"], same(INTS, INTS), |call| direct::store(call, None)),
+    scalar(&["AtomicAdd"], only_950(INT32S | INT64S | F32), |call| direct::store(call, Some(ReduceOp::Sum))),
+    scalar(&["AtomicMax"], only_950(INT32S | INT64S | F32), |call| direct::store(call, Some(ReduceOp::Max))),
+    scalar(&["AtomicMin"], only_950(INT32S | INT64S | F32), |call| direct::store(call, Some(ReduceOp::Min))),
+    scalar(&["AtomicExch", "AtomicCas"], only_950(U32 | U64), |call| direct::store(call, None)),
 ];
 
 #[rustfmt::skip]
@@ -220,6 +240,9 @@ const LIBRARY: &[Row] = &[
     lanes(&["Floor"], Library, BOTH_FLOATS, Function::Cast(Rounding::Floor)).scratch(F16),
     lanes(&["Ceil"], Library, BOTH_FLOATS, Function::Cast(Rounding::Ceil)).scratch(F16),
     lanes(&["Round"], Library, BOTH_FLOATS, Function::Cast(Rounding::Even)).scratch(F16),
+    lanes(&["Trunc"], Library, BOTH_FLOATS, Function::Cast(Rounding::Trunc)).scratch(F16),
+    lanes(&["ClampMax"], Custom, BOTH_FLOATS, formula!(|a, most, _| if a > most { most } else { a })).scratch(FLOATS),
+    lanes(&["ClampMin"], Custom, BOTH_FLOATS, formula!(|a, least, _| if a < least { least } else { a })).scratch(FLOATS),
     lanes(&["Log"], Library, BOTH_FLOATS, LOG),
     lanes(&["Sin"], Library, BOTH_FLOATS, formula!(|a, _, _| libm::sin(a))).scratch(FLOATS),
     lanes(&["Cos"], Library, BOTH_FLOATS, formula!(|a, _, _| libm::cos(a))).scratch(FLOATS),
@@ -236,6 +259,7 @@ const LIBRARY: &[Row] = &[
     vector(&["ReduceSum<Pattern>"], same(F32, F32 | INT32S | INT64S), library::reduce),
     vector(&["ReduceMax<Pattern>", "ReduceMin<Pattern>"], same(FLOATS, ALL), library::reduce),
     vector(&["CumSum"], BOTH_FLOATS, library::running_sums),
+    vector(&["AscendDequant"], [const { Pairs(&[(U64, F16), (F32 | BF16, F32 | BF16)]) }; 2], library::dequantise),
 ];
 
 #[rustfmt::skip]
@@ -259,6 +283,7 @@ pub(super) const GROUPS: &[(&str, &[Row])] = &[
     ("Modes", MODES),
     ("The library", LIBRARY),
     ("The 950's registers", REGISTERS),
+    ("Scalars in device memory", SCALARS),
 ];
 
 /// A call's number holds those of its group, its row and its name, in 6, 7 and 3 bits.

@@ -40,7 +40,8 @@ pub(super) const FLOATS: Set = F16 | F32;
 pub(super) const COMMON: Set = FLOATS | I16 | I32;
 /// Every type of 16 and 32 bits.
 pub(super) const WORDS: Set = INT16S | INT32S | FLOATS | BF16;
-pub(super) const SMALL_FLOATS: Set = HIF8 | FP8 | FP4 | set(Type::E8M0);
+pub(super) const BYTE_FLOATS: Set = HIF8 | FP8 | set(Type::E8M0);
+pub(super) const SMALL_FLOATS: Set = BYTE_FLOATS | FP4;
 
 pub(super) enum Types {
     /// The chip lacks the call.
@@ -57,19 +58,23 @@ pub(super) enum Types {
 }
 
 impl Types {
-    pub(super) fn check(&self, call: &Call) -> Judged<()> {
-        let (name, platform, to, from) = (call.name(), call.core.platform, call.to, call.from);
+    pub(super) fn has(&self, to: Type, from: Type) -> bool {
         let has = |sources: Set, destinations: Set| sources & set(from) != 0 && destinations & set(to) != 0;
-        let is_supported = match *self {
-            Self::Absent => return broken!(UnsupportedCall, "{platform} has no {name}"),
+        match *self {
+            Self::Absent => false,
             Self::Any => true,
             Self::Same(types) => has(types, set(from)),
             Self::From(types) => has(types, Set::MAX),
             Self::Pairs(pairs) => pairs.iter().any(|pair| has(pair.0, pair.1)),
             Self::Casts(pairs) => pairs.iter().any(|pair| has(pair.0, pair.1)),
-        };
+        }
+    }
+
+    pub(super) fn check(&self, call: &Call) -> Judged<()> {
+        let (name, platform, to, from) = (call.name(), call.core.platform, call.to, call.from);
         match self {
-            _ if is_supported => Ok(()),
+            _ if self.has(to, from) => Ok(()),
+            Self::Absent => broken!(UnsupportedCall, "{platform} has no {name}"),
             Self::Casts(_) => broken!(UnsupportedType, "{platform} has no {name} from {from} to {to}"),
             Self::Pairs(_) => broken!(UnsupportedType, "{platform} has no {name} from {from} to {to}, only {self}"),
             _ => broken!(UnsupportedType, "{platform} has no {name} of {from}, only of {self}"),

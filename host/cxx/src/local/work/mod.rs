@@ -8,8 +8,6 @@ mod fast;
 mod fold;
 mod function;
 mod map;
-#[cfg(test)]
-mod tests;
 mod view;
 
 use std::ops::Range;
