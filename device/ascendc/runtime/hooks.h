@@ -81,7 +81,15 @@ HCCL_SCHED_ATOMICS(64)
 void __tsan_atomic_thread_fence(int) {}
 void __tsan_atomic_signal_fence(int) {}
 
+// A byte for each 4 bytes of code. The loader sets it, and host/cxx/src/image/coverage.rs reads the bytes.
+struct Marks {
+    Word code, count;
+    unsigned char* ran;
+} hccl_sched_marks;
+
 void __sanitizer_cov_trace_pc() {
+    const Word mark = (Word(__builtin_return_address(0)) - hccl_sched_marks.code) / 4;
+    if (mark < hccl_sched_marks.count) hccl_sched_marks.ran[mark] = 1;
     hccl_sched_shared->lastBlock = __builtin_return_address(0);
     if (--hccl_sched_shared->fuel == 0) Tick(__builtin_frame_address(0));
 }

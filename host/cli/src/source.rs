@@ -28,6 +28,11 @@ impl fmt::Display for Place {
 }
 
 impl Place {
+    /// Without the file's folders.
+    pub(crate) fn short(&self) -> String {
+        format!("{}:{}", self.file.rsplit('/').next().unwrap_or_default(), self.line)
+    }
+
     /// The place with which `FILE:LINE: text` begins.
     pub(crate) fn leading(remark: &str) -> Option<Self> {
         remark.match_indices(": ").find_map(|(end, _)| {

@@ -26,5 +26,6 @@ mod text;
 
 pub use compile::{Build, cache_dir, compiler_version};
 pub use error::Error;
+pub use image::CallSite;
 pub use operator::{AttributeDefinition, Definition, ElementType, Presence, TensorDefinition, Value};
 pub use run::Compiled;

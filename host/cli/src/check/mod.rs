@@ -26,7 +26,7 @@ use self::link::{Link, Message};
 use self::replay::ReplayFile;
 use self::supervisor::Job;
 use crate::explain::{rule_names, rule_parser};
-use crate::report::{Format, Outcome, Results, Verdict};
+use crate::report::{Format, Outcome, Results, Verdict, coverage};
 use crate::timeline::{self, Timeline};
 use crate::{output, system};
 
@@ -101,6 +101,9 @@ pub(crate) struct Args {
     /// Write each rank's message area as the run left it, for `hccl-sched inspect`
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     dump: Option<PathBuf>,
+    /// Write the kernel's lines that ran as lcov, merged over a sweep
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    coverage: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Output")]
     timeline: timeline::Args,
 }
@@ -136,6 +139,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         }
         None => output::print(results.render(args.format)?)?,
     }
+    args.write_coverage(&results)?;
     files_written?;
     Ok(results.verdict().into())
 }
@@ -180,7 +184,8 @@ impl Args {
     fn validate(&self) -> Result<()> {
         for file in &self.files {
             let input = file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?;
-            let mut outputs = self.output.iter().chain(&self.save_replay).chain(&self.timeline.files);
+            let mut outputs =
+                self.output.iter().chain(&self.save_replay).chain(&self.coverage).chain(&self.timeline.files);
             let overwritten = outputs.any(|output| output.canonicalize().is_ok_and(|output| output == input));
             ensure!(!overwritten, "{} is both an input and an output", file.display());
         }
@@ -205,6 +210,11 @@ impl Args {
 
     fn draw(&self, outcome: &Outcome, steps: &[Step]) -> Result<()> {
         self.timeline.write(|| Timeline::of_check(self.subject(), outcome, steps))
+    }
+
+    fn write_coverage(&self, results: &Results) -> Result<()> {
+        let write = |path| output::write_file(path, |file| Ok(coverage::write_lcov(&results.outcomes, file)?));
+        self.coverage.as_deref().map_or(Ok(()), write)
     }
 
     /// The outcome of a configuration for which the checker gave none.

@@ -51,5 +51,6 @@ pub(super) fn merge(args: &Args, matrix: &[Configuration], path: &Path) -> Resul
     let parts: Vec<_> = outcomes.iter().map(part).collect();
     let results = Results { subject: args.subject(), outcomes: outcomes.into_iter().map(|part| part.1).collect() };
     sweep::ensure_any_ran(&results.outcomes)?;
+    args.write_coverage(&results)?;
     Ok(json!({"report": results.sweep_json(), "text": plain(results.render(Format::Human)?), "parts": parts}))
 }

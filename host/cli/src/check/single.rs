@@ -1,17 +1,19 @@
 //! Checks one configuration in this process, and writes the files that go with the result.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hccl_sched_cxx::Build;
+use hccl_sched_cxx::{Build, CallSite, Compiled};
 use hccl_sched_sim::{self as sim, Checker, Replay};
 
 use super::configuration::Switch;
 use super::link::Message;
 use super::replay::ReplayFile;
 use super::{Args, Configuration, path_argument};
+use crate::report::coverage::{Call, Lines};
 use crate::report::{Finding, Label, Outcome, SavedReplay, Seconds, Severity, Verdict};
 use crate::source::Place;
 use crate::{inspect, output};
@@ -77,15 +79,18 @@ pub(super) fn run(
     let compile = compile.get();
     let seconds = Seconds { compile: compile.as_secs_f64(), check: (started.elapsed() - compile).as_secs_f64() };
 
+    let proves = report.verdict == sim::Verdict::Pass && !replayed;
     let mut outcome = Outcome {
         verdict: match report.verdict {
             sim::Verdict::Fail => Verdict::Fail,
             // One schedule proves nothing about the others.
-            sim::Verdict::Pass if !replayed => Verdict::Pass,
+            _ if proves => Verdict::Pass,
             _ => Verdict::Inconclusive,
         },
         executions: report.executions,
-        ran: (report.verdict == sim::Verdict::Pass && !replayed).then_some(report.activity),
+        ran: proves.then_some(report.activity),
+        calls: if proves { calls(&program) } else { Vec::new() },
+        lines: if args.coverage.is_some() { lines(&program) } else { Lines::new() },
         seconds,
         findings: report.findings.iter().map(finding).collect(),
         reasons: report.gaps.clone(),
@@ -105,6 +110,22 @@ pub(super) fn run(
         saved.and(dumped).and(args.draw(outcome, &report.steps))
     };
     Ok((outcome, write_files))
+}
+
+fn calls(program: &Compiled) -> Vec<Call> {
+    let call =
+        |site: CallSite| Call { name: site.name.into(), place: Place::from(&site.location), reached: site.reached };
+    program.call_sites().into_iter().map(call).collect()
+}
+
+fn lines(program: &Compiled) -> Lines {
+    let mut files: BTreeMap<String, BTreeMap<u32, bool>> = BTreeMap::new();
+    for (file, lines) in program.lines() {
+        // Two spellings may name one file.
+        let all = files.entry(Place::from(&sim::Location::new(file, 0, 0)).file).or_default();
+        lines.into_iter().for_each(|(line, ran)| *all.entry(line).or_default() |= ran);
+    }
+    files.into_iter().map(|(file, lines)| (file, lines.into_iter().collect())).collect()
 }
 
 fn finding(finding: &sim::Finding) -> Finding {

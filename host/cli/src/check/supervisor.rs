@@ -18,7 +18,7 @@ use anyhow::{Context, Result, anyhow};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::link::Message;
-use super::{Args, Checked, Configuration};
+use super::{Args, Checked, Configuration, path_argument};
 use crate::report::{Outcome, Verdict};
 use crate::system::{self, Usage};
 
@@ -90,6 +90,8 @@ impl Job<'_> {
         let mut words = self.args.common_command();
         words.extend(self.configuration.arguments().into_iter().map(OsString::from));
         words.extend(self.with_files.then(|| self.args.file_options()).into_iter().flatten());
+        // The child only gathers the lines.
+        words.extend(self.args.coverage.iter().flat_map(|path| ["--coverage".into(), path_argument(path)]));
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new(env::current_exe()?);
         command.arg0(&words[0]).args(&words[1..]).arg("--supervised").stdout(OwnedFd::from(theirs)).stderr(stderr);

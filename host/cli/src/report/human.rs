@@ -8,7 +8,7 @@ use clap::builder::styling::Style;
 use hccl_sched_sim::Activity;
 use indicatif::HumanBytes;
 
-use super::{Finding, Outcome, Severity, Verdict, assumptions, printable};
+use super::{Finding, Outcome, Severity, Verdict, assumptions, coverage, printable};
 use crate::output::{BOLD, GREEN, RED, YELLOW, counted};
 use crate::source::{self, Place};
 
@@ -34,7 +34,11 @@ fn diagnostic(finding: &Finding, texts: &BTreeMap<&str, String>) -> String {
             None => notes.push(label.text.clone()),
         }
         for pair in label.frames.windows(2).filter(|pair| pair[0] != pair[1]) {
-            let callee = if pair[0].file == pair[1].file { format!("line {}", pair[0].line) } else { short(&pair[0]) };
+            let callee = if pair[0].file == pair[1].file {
+                format!("line {}", pair[0].line)
+            } else {
+                printable(&pair[0].short())
+            };
             let mark = (&pair[1], format!("{callee} is reached from here"));
             if !marks.contains(&mark) {
                 marks.push(mark);
@@ -96,10 +100,6 @@ fn statement(text: &str, line: u32) -> Option<Range<usize>> {
     Some(start + code.len() - code.trim_start().len()..start + code.len())
 }
 
-fn short(place: &Place) -> String {
-    printable(&format!("{}:{}", place.file.rsplit('/').next().unwrap_or_default(), place.line))
-}
-
 fn wrap(text: &str) -> String {
     textwrap::fill(&printable(text), textwrap::Options::new(NOTE_WIDTH).break_words(false))
 }
@@ -151,6 +151,7 @@ pub(crate) fn headline(outcome: &Outcome) -> String {
 pub(crate) fn explanations(outcome: &Outcome) -> Vec<String> {
     let mut lines: Vec<_> = outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned).collect();
     lines.extend(outcome.assumptions.iter().map(|assumption| format!("Assumed: {assumption}.")));
+    lines.extend(coverage::gaps(std::slice::from_ref(outcome)));
     if !outcome.allowed.is_empty() {
         lines.push(format!("Allowed, and so not judged: {}.", outcome.allowed.join(", ")));
     }
@@ -221,6 +222,7 @@ pub(super) fn sweep(outcomes: &[Outcome]) -> String {
     match verdict {
         Verdict::Fail => text + &format!("  The smallest that fails, shown above: {}\n", names[0]),
         Verdict::Pass => {
+            text.extend(coverage::gaps(outcomes).map(|gaps| format!("  {gaps}\n")));
             text + &format!("  {} for these inputs, tilings and sizes only.\n", proves(!proviso.is_empty()))
         }
         _ => text,

@@ -2,6 +2,7 @@
 //!
 //! [`Outcome`] is the JSON report. It comes back from the check's process, so every other format is made from it.
 
+pub(crate) mod coverage;
 mod human;
 mod junit;
 mod sarif;
@@ -68,6 +69,11 @@ pub(crate) struct Outcome {
     pub(crate) executions: u64,
     /// What a pass covers.
     pub(crate) ran: Option<Activity>,
+    /// For a pass, the calls in the source that communicate or synchronise.
+    pub(crate) calls: Vec<coverage::Call>,
+    /// With `--coverage`.
+    #[serde(default, skip_serializing_if = "coverage::Lines::is_empty")]
+    pub(crate) lines: coverage::Lines,
     pub(crate) seconds: Seconds,
     /// Errors first.
     pub(crate) findings: Vec<Finding>,
@@ -90,6 +96,8 @@ impl Outcome {
             verdict,
             executions: 0,
             ran: None,
+            calls: Vec::new(),
+            lines: coverage::Lines::new(),
             seconds: Seconds::default(),
             findings: Vec::new(),
             reasons: vec![reason],
@@ -170,7 +178,8 @@ impl Results {
         let executions: u64 = all.iter().map(|outcome| outcome.executions).sum();
         json!({
             "verdict": self.verdict(), "executions": executions, "seconds": self.seconds(),
-            "findings": all[0].findings, "assumptions": assumptions(all), "configurations": all,
+            "findings": all[0].findings, "assumptions": assumptions(all), "unreached": coverage::unreached(all),
+            "configurations": all,
         })
     }
 

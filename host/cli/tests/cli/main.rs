@@ -1,6 +1,7 @@
 //! The command line, run as a user runs it. `UPDATE_EXPECT=1 cargo test` rewrites the snapshots and `docs/rules.md`.
 
 mod check;
+mod coverage;
 mod inspect;
 mod manual;
 mod supervision;

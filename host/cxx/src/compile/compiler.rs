@@ -19,7 +19,7 @@ const USER: &str = "-std=gnu++17 -O0 -g -gz=none -w -fPIC -fvisibility=hidden -f
 const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=8 -fno-gnu-unique -fno-elide-constructors \
     --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0";
 const CLANG: &str = "-fno-sanitize=local-bounds -Wno-everything -ferror-limit=8 -gdwarf-4 -fstandalone-debug \
-    -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 -mllvm \
+    -fsanitize-coverage=no-prune -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 -mllvm \
     -tsan-instrument-read-before-write";
 const RUNTIME: &str = "-std=gnu++17 -O2 -fPIC -fvisibility=hidden -fno-builtin -fno-omit-frame-pointer \
     -fno-stack-protector -U_FORTIFY_SOURCE";

@@ -1,5 +1,6 @@
 //! From places in the code to the user's source lines. Nothing is parsed until a report needs one.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -34,6 +35,17 @@ impl Sources {
 }
 
 impl Image {
+    /// The parts of this range of offsets that stand on the user's lines.
+    pub(super) fn rows(&self, code: &Range<u64>) -> Vec<(Range<u64>, Location)> {
+        let lines = self.lines.get_or_init(|| Lines::from_dwarf(dwarf(&self.bytes)?).ok());
+        let rows = lines.iter().filter_map(|lines| lines.find_location_range(code.start, code.end).ok()).flatten();
+        let users = |(start, bytes, at): (u64, u64, addr2line::Location)| {
+            let location = Location::new(self.sources.users_name(at.file?)?, at.line?, 0);
+            (bytes > 0).then_some((start..start + bytes, location))
+        };
+        rows.filter_map(users).collect()
+    }
+
     /// The user's frames at an offset from the base, innermost first. There are several where code was inlined.
     pub(crate) fn locate(&self, offset: u64) -> Vec<Location> {
         let lines = self.lines.get_or_init(|| Lines::from_dwarf(dwarf(&self.bytes)?).ok());

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod contexts;
+mod coverage;
 mod lines;
 mod set;
 mod symbols;
@@ -19,6 +20,8 @@ use libloading::Library;
 use object::{Object, ObjectSection, elf};
 use tempfile::NamedTempFile;
 
+pub use self::coverage::CallSite;
+use self::coverage::Marks;
 pub(crate) use self::lines::{Sources, locate_in};
 pub(crate) use self::set::{Builds, Images};
 pub(crate) use self::symbols::{Symbol, Symbols, demangled};
@@ -29,6 +32,8 @@ const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 const THREAD_STARTERS: [&str; 3] = ["pthread_create", "thrd_create", "_ZNSt6thread15_M_start_thread"];
 /// The one symbol that the runtime exports.
 const SHARED_POINTER: &str = "hccl_sched_shared";
+/// Tells the runtime where to mark the basic blocks that run.
+const MARKS: &str = "hccl_sched_marks";
 
 /// One use of `KERNEL_TASK_TYPE_DEFAULT` or `KERNEL_TASK_TYPE`.
 struct Declaration {
@@ -48,6 +53,8 @@ pub(crate) struct Image {
     pub(crate) family: usize,
     /// The address of the runtime's pointer to what it shares with the checker.
     pub(crate) shared_pointer: u64,
+    marks: Marks,
+    marks_variable: u64,
     declarations: Vec<Declaration>,
     constructors: Range<u64>,
     /// The address of `.data`, and its bytes after relocation.
@@ -106,6 +113,8 @@ impl Image {
         let anchor = *unsafe { library.get::<*const u8>(SHARED_POINTER) }.map_err(Error::load)? as u64;
         let base =
             anchor - symbols.named(SHARED_POINTER).next().ok_or_else(|| Error::load("it has no symbols"))?.range.start;
+        let marks_variable =
+            symbols.named(MARKS).next().ok_or_else(|| Error::load("it lacks the runtime"))?.range.start;
 
         let placed = |range: Range<u64>| base + range.start..base + range.end;
         // SAFETY: a section of the library, which is mapped.
@@ -114,6 +123,8 @@ impl Image {
         Ok(Self {
             base,
             span: placed(0..zeroed.end.max(data.end)),
+            marks_variable: base + marks_variable,
+            marks: Marks::new(&code),
             code: placed(code),
             symbols,
             family: 0,
@@ -176,6 +187,8 @@ impl Image {
             std::ptr::copy_nonoverlapping(self.data.1.as_ptr(), self.data.0 as *mut u8, self.data.1.len());
             std::ptr::write_bytes(self.zeroed.start as *mut u8, 0, (self.zeroed.end - self.zeroed.start) as usize);
         }
+        // SAFETY: the runtime's variable of three words. The marks are cells, and live as long as the library.
+        unsafe { *(self.marks_variable as *mut [u64; 3]) = self.marks.for_runtime(self.code.start) };
     }
 }
 

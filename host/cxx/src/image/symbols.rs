@@ -43,6 +43,10 @@ impl Symbols {
         Self { defined, imported }
     }
 
+    pub(super) fn all(&self) -> &[Symbol] {
+        &self.defined
+    }
+
     pub(crate) fn at(&self, offset: u64) -> Option<&Symbol> {
         let after = self.defined.partition_point(|symbol| symbol.range.start <= offset);
         self.defined[..after].last().filter(|symbol| symbol.range.contains(&offset))

@@ -15,8 +15,10 @@ mod sync;
 mod tensors;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use hccl_sched_core::{CoreId, CoreKind, KernelType, Platform};
 use hccl_sched_sim::Location;
@@ -27,7 +29,7 @@ use self::actor::{Actor, Link};
 use self::globals::Globals;
 use self::host::Hosts;
 use crate::Error;
-use crate::image::{Builds, Image, Images, Symbol};
+use crate::image::{Builds, CallSite, Image, Images, Symbol};
 use crate::local::Core;
 use crate::operator::Operators;
 
@@ -95,6 +97,17 @@ impl Compiled {
     pub fn on_build(mut self, observer: impl Fn(bool) + 'static) -> Self {
         self.operators.observer = Box::new(observer);
         self
+    }
+
+    /// Each line of the user's files that has code, and whether it has run in any check so far. The host function is
+    /// left out, and a template that is never instantiated has no code.
+    pub fn lines(&self) -> BTreeMap<PathBuf, BTreeMap<u32, bool>> {
+        self.images.lines()
+    }
+
+    /// The calls among those lines that communicate or synchronise: first those between ranks, last those within a core.
+    pub fn call_sites(&self) -> Vec<CallSite> {
+        self.images.call_sites()
     }
 
     fn is_device(&self, address: u64) -> bool {
