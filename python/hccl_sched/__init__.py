@@ -9,17 +9,21 @@ Each function runs the `hccl-sched` command, so no kernel shares a process with 
 from ._check import check, sweep
 from ._command import Error
 from ._fused import Plan, plan, quant_matmul_all_reduce
-from ._report import Configuration, Finding, Label, Place, Report, Sweep
+from ._rank import Rank, Tensor
+from ._report import Call, Configuration, Finding, Label, Place, Report, Sweep
 
 __all__ = [
+    "Call",
     "Configuration",
     "Error",
     "Finding",
     "Label",
     "Place",
     "Plan",
+    "Rank",
     "Report",
     "Sweep",
+    "Tensor",
     "check",
     "plan",
     "quant_matmul_all_reduce",

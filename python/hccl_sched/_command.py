@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 import os
 import selectors
+import socket
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -57,30 +58,41 @@ def installed_binary() -> str:
 def execute(
     words: Sequence[str],
     folder: str | None = None,
-    environment: Mapping[str, str] | None = None,
     abandoned: Callable[[], bool] = bool,
+    answer: Callable[[socket.socket], bool] | None = None,
 ) -> Ended:
-    """Runs the command to its end, unless an exception such as KeyboardInterrupt comes or `abandoned()` turns true."""
+    """Runs the command to its end, unless an exception such as KeyboardInterrupt comes or `abandoned()` turns true.
+
+    With `answer`, its standard input is a socket. That function serves one question on it, or finds it closed.
+    """
     binary = os.environ.get("HCCL_SCHED_BINARY") or installed_binary()
-    variables = {**os.environ, "NO_COLOR": "1", **(environment or {})}
+    variables = {**os.environ, "NO_COLOR": "1"}
     command = [binary, f"--parent={os.getpid()}", *words]
     printed = bytearray()
-    with tempfile.TemporaryFile() as stdout, selectors.DefaultSelector() as selector:
+    ours, theirs = socket.socketpair()
+    stdin = theirs.fileno() if answer else subprocess.DEVNULL
+    with ours, theirs, tempfile.TemporaryFile() as stdout, selectors.DefaultSelector() as selector:
         with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE, cwd=folder, env=variables
+            command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, cwd=folder, env=variables
         ) as process:
             try:
                 assert process.stderr is not None
                 stderr = selector.register(process.stderr, selectors.EVENT_READ).fd
+                theirs.close()
+                if answer:
+                    selector.register(ours, selectors.EVENT_READ)
                 while not abandoned():
-                    if selector.select(POLL_SECONDS):
+                    ready = [key.fd for key, _ in selector.select(POLL_SECONDS)]
+                    if answer and ours.fileno() in ready and not answer(ours):
+                        selector.unregister(ours)
+                    if stderr in ready:
                         piece = os.read(stderr, 1 << 16)
                         if not piece:
                             process.wait()
                             break
                         printed += piece
                         del printed[:-MAX_PRINTED_BYTES]
-                    elif process.poll() is not None:
+                    elif not ready and process.poll() is not None:
                         break
             finally:
                 process.kill()

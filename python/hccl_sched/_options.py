@@ -13,7 +13,9 @@ Macro = Union[str, int, float, None]
 
 
 class SharedOptions(TypedDict, total=False):
+    operator: Paths
     include: Paths
+    coverage: PathLike
     allow: str | Iterable[str]
     deny: str | Iterable[str]
     max_executions: int
@@ -28,6 +30,9 @@ class Options(SharedOptions, total=False):
     blocks: int
     defines: Mapping[str, Macro]
     window_bytes: int
+    extra_window_bytes: int
+    kernel_type: str
+    auto_sync: bool
     ccu_revision: str
     timeline: Paths
     dump: PathLike
@@ -41,11 +46,14 @@ class SweepOptions(SharedOptions, total=False):
     blocks: int | Iterable[int]
     defines: Mapping[str, Macro | Iterable[Macro]]
     window_bytes: int | Iterable[int]
+    extra_window_bytes: int | Iterable[int]
+    kernel_type: str | Iterable[str]
+    auto_sync: bool | Iterable[bool]
     ccu_revision: str | Iterable[str]
 
 
 AXES = SweepOptions.__optional_keys__ - SharedOptions.__optional_keys__
-OUTPUT_FILES = ("timeline", "dump", "save_replay")
+OUTPUT_FILES = ("timeline", "dump", "save_replay", "coverage")
 
 
 def listed(value: Any) -> list[Any]:
@@ -54,6 +62,8 @@ def listed(value: Any) -> list[Any]:
 
 
 def spelt(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
 
 

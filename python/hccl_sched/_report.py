@@ -57,6 +57,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Call:
+    """A call in the source that communicates or synchronises."""
+
+    name: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Configuration:
     """What one check ran on."""
 
@@ -64,6 +73,8 @@ class Configuration:
     ranks: int
     blocks: int
     window_bytes: int
+    extra_window_bytes: int
+    kernel_type: str | None
     ccu_revision: str
     defines: dict[str, str | None]
 
@@ -75,6 +86,8 @@ class Result:
     verdict: Verdict
     findings: list[Finding]
     assumptions: list[str]
+    #: The calls that no core reached, in any configuration that passed.
+    unreached: list[Call]
     executions: int
     #: "compile" and "check".
     seconds: dict[str, float]
@@ -129,6 +142,8 @@ class Report(Result):
     replay: str | None
     #: What the kernel and its host function printed.
     printed: str
+    #: What a host function in Python returned on each rank, with arrays for its tensors. Empty unless all returned.
+    outputs: list[Any] = field(compare=False)
     _draw: Callable[[Report], str] = field(compare=False)
 
     def timeline(self) -> str:
@@ -164,8 +179,14 @@ def findings_of(data: Mapping[str, Any]) -> list[Finding]:
     return [build(Finding, each, labels=list(map(label, each["labels"]))) for each in data["findings"]]
 
 
-def report_of(data: dict[str, Any], text: str, printed: str, draw: Callable[[Report], str]) -> Report:
-    defines = {each["name"]: each["value"] for each in data["configuration"]["defines"]}
+def defines_of(configuration: Mapping[str, Any]) -> dict[str, str | None]:
+    return {each["name"]: each["value"] for each in configuration["defines"]}
+
+
+def report_of(
+    data: dict[str, Any], text: str, printed: str, outputs: list[Any], draw: Callable[[Report], str]
+) -> Report:
+    defines = defines_of(data["configuration"])
     return build(
         Report,
         data,
@@ -175,5 +196,7 @@ def report_of(data: dict[str, Any], text: str, printed: str, draw: Callable[[Rep
         text=text,
         data=data,
         printed=printed,
+        outputs=outputs,
+        unreached=[build(Call, call) for call in data["calls"] if not call["reached"]],
         _draw=draw,
     )

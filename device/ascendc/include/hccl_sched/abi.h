@@ -74,6 +74,8 @@ enum HostCall : uint32_t {
     kNamedWindow,
     kNewTensor,
     kRun,
+    kNextStep,
+    kTakeStep,
 };
 
 enum Access : uint32_t {

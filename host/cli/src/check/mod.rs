@@ -66,6 +66,9 @@ pub(crate) struct Args {
     /// This is the child of a supervisor, which holds the other end of standard output.
     #[arg(long, hide = true)]
     supervised: bool,
+    /// What reports call the files. For the Python module, whose one file only leads to its host function.
+    #[arg(long, value_name = "NAME", hide = true)]
+    subject: Option<String>,
     /// Check nothing, and print the configurations. For the Python module.
     #[arg(long, hide = true)]
     list_configurations: bool,
@@ -223,7 +226,8 @@ impl Args {
     }
 
     fn subject(&self) -> String {
-        self.files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(" ")
+        let files = || self.files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(" ");
+        self.subject.clone().unwrap_or_else(files)
     }
 
     /// This command as it was invoked, without the options that choose configurations and outputs.
@@ -231,6 +235,7 @@ impl Args {
         let mut words = vec![env::args_os().next().unwrap_or_else(|| "hccl-sched".into()), "check".into()];
         words.extend(self.files.iter().map(|file| path_argument(file)));
         words.extend(self.operators.iter().flat_map(|folder| ["--operator".into(), path_argument(folder)]));
+        words.extend(self.subject.iter().map(|name| format!("--subject={name}").into()));
         words.extend(self.include.iter().flat_map(|folder| ["-I".into(), path_argument(folder)]));
         let allowed = self.allow.iter().map(|rule| ("--allow", rule.to_string()));
         let levels = allowed.chain(self.deny.iter().map(|name| ("--deny", name.clone())));

@@ -27,7 +27,7 @@ pub(super) fn list(args: &Args, matrix: &[Configuration]) -> Result<Value> {
     let point = |(configuration, slot): (&Configuration, Option<Outcome>)| {
         // Another machine may have another HCCL_BUFFSIZE.
         let window = format!("--window-bytes={}", configuration.window_bytes);
-        json!({"arguments": ([configuration.arguments(), vec![window]].concat()), "skipped": slot.is_some()})
+        json!({"arguments": ([configuration.arguments(), vec![window]].concat()), "skipped": slot.is_some(), "configuration": configuration})
     };
     Ok(matrix.iter().zip(slots).map(point).collect())
 }

@@ -157,5 +157,10 @@ fn save_replay(args: &Args, configuration: &Configuration, schedule: Replay) -> 
     let path = args.replay.clone().map_or_else(|| file.save(args.save_replay.as_deref(), &args.files[0]), Ok)?;
     let mut words = args.common_command();
     words.extend(["--replay".into(), path_argument(&path)]);
-    Ok(SavedReplay { file: path.to_string_lossy().into_owned(), command: output::shell_command(&words) })
+    let file = path.to_string_lossy().into_owned();
+    let command = match args.subject {
+        Some(_) => format!("hccl_sched.check(..., replay={})", serde_json::to_string(&file)?),
+        None => output::shell_command(&words),
+    };
+    Ok(SavedReplay { file, command })
 }

@@ -106,9 +106,10 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// The functions that have hooks, without the host function.
+    /// The functions that have hooks, without the host function and the sanitizer's own constructor.
     fn functions(&self) -> impl Iterator<Item = (&'a Symbol, Blocks)> {
-        self.image.symbols.all().iter().filter(|it| !it.name.contains("hccl_sched_host")).filter_map(|function| {
+        let is_kernels = |it: &&Symbol| !it.name.contains("hccl_sched_host") && !it.name.starts_with("_sub_I_");
+        self.image.symbols.all().iter().filter(is_kernels).filter_map(|function| {
             let ran = |at| self.image.marks.0.get(((at + CALL_BYTES - self.start) / BYTES_PER_MARK) as usize);
             let hooks = self.calls(function).filter(|&(_, target)| target == self.hook);
             let blocks: Vec<_> = hooks.map(|(at, _)| (at, ran(at).is_some_and(|mark| mark.get() != 0))).collect();

@@ -11,6 +11,7 @@ use super::actor::Caller;
 use super::groups::{self, Groups};
 use super::launch::{self, Launch};
 use super::operator;
+use super::remote::{self, Remote};
 use crate::abi::{Arguments, ConfigCall, HostCall, Service};
 use crate::config::{self, Memory};
 use crate::fault::{Judged, intact, refused};
@@ -24,6 +25,8 @@ pub(super) struct Hosts {
     /// The latest launch of each rank.
     pub(super) launches: FxHashMap<u32, Launch>,
     pub(super) groups: Groups,
+    /// By rank, if the host function runs in Python.
+    pub(super) remotes: FxHashMap<u32, Remote>,
 }
 
 pub(super) fn run(caller: Caller) -> Judged<()> {
@@ -87,6 +90,8 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
             }
             HostCall::NewTensor => operator::allocate(caller, &caller.text(b, c), d),
             HostCall::Run => operator::run(caller, &caller.text(b, c), [d, e, f]).map(|()| 0),
+            HostCall::NextStep => remote::next_step(caller),
+            HostCall::TakeStep => remote::take_step(caller),
             HostCall::NamedWindow => {
                 groups::communicator(caller, &caller.text(b, c), 0).map(|number| caller.ask(Request::Window(number)))
             }

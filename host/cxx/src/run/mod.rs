@@ -10,6 +10,7 @@ mod host;
 mod launch;
 mod operator;
 mod pipe;
+mod remote;
 mod serve;
 mod sync;
 mod tensors;

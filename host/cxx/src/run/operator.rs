@@ -13,7 +13,7 @@ use crate::abi::Access;
 use crate::fault::{Judged, broken, intact, refused};
 use crate::operator::{Call, ElementType, SYSTEM_WORKSPACE_BYTES, Tensor, Tiling, Value, World};
 
-const MAX_DIMS: u64 = 8;
+const MAX_DIMS: usize = 8;
 
 /// The structs of `hccl_sched/operators.h`.
 mod raw {
@@ -78,20 +78,23 @@ fn text(caller: Caller, list: raw::List) -> String {
 }
 
 fn tensor(caller: Caller, name: &str, raw: raw::Tensor) -> Judged<Tensor> {
-    let (element, shape, storage_shape) =
-        (ElementType(raw.element), items(caller, raw.shape), items(caller, raw.storage_shape));
+    let (shape, storage_shape) = (items(caller, raw.shape), items(caller, raw.storage_shape));
+    Ok(Tensor { address: raw.address, ..shaped(name, ElementType(raw.element), raw.format, shape, storage_shape)? })
+}
+
+/// A tensor that has no address yet.
+pub(super) fn shaped(name: &str, element: ElementType, format: u32, shape: Vec<i64>, storage_shape: Vec<i64>) -> Judged<Tensor> {
     let Some(bits) = element.bits() else {
         return refused!("the tensor `{name}` has the type {element}, which is none of the DT_* that a check supports");
     };
-    if raw.shape.count.max(raw.storage_shape.count) > MAX_DIMS {
+    if shape.len().max(storage_shape.len()) > MAX_DIMS {
         return refused!("the tensor `{name}` has more than {MAX_DIMS} dimensions");
     }
     let size = |shape: &[i64]| shape.iter().try_fold(bits, |bits, &dim| bits.checked_mul(dim.try_into().ok()?));
     let Some(bits) = size(&shape).and(size(&storage_shape)) else {
         return refused!("the tensor `{name}` has the shape {shape:?}, which is negative or too large");
     };
-    let (address, format) = (raw.address, raw.format);
-    Ok(Tensor { address, bytes: bits.div_ceil(8), element, format, shape, storage_shape, values: Vec::new() })
+    Ok(Tensor { address: 0, bytes: bits.div_ceil(8), element, format, shape, storage_shape, values: Vec::new() })
 }
 
 /// Answers the address for the tensor at `tensor`.
@@ -121,7 +124,7 @@ fn attribute(caller: Caller, raw: raw::Attribute) -> Judged<(String, Value)> {
 }
 
 /// Does what may compile, or start a process, on the engine's stack and off its clock.
-fn aside<T>(caller: Caller, work: impl Fn() -> Result<T, Error>) -> Judged<T> {
+pub(super) fn aside<T>(caller: Caller, work: impl Fn() -> Result<T, Error>) -> Judged<T> {
     let result = Cell::new(None);
     caller.ask(Request::Aside(Chore(&|| result.set(Some(work())))));
     or_refused(intact(result.into_inner())?)
@@ -136,13 +139,17 @@ fn or_refused<T>(result: Result<T, impl Display>) -> Judged<T> {
 
 /// `tensors` and `attributes` point to lists, and `ready` to a tiling unless it is 0.
 pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64; 3]) -> Judged<()> {
-    let (program, me) = (caller.program(), caller.me());
     let tensors = items(caller, caller.read(tensors)).into_iter().map(|raw| argument(caller, raw));
     let attributes = items(caller, caller.read(attributes)).into_iter().map(|raw| attribute(caller, raw));
     let (tensors, attributes) = (tensors.collect::<Judged<Vec<_>>>()?, attributes.collect::<Judged<Vec<_>>>()?);
+    call(caller, name, &tensors, &attributes, ready)
+}
+
+pub(super) fn call(caller: Caller, name: &str, tensors: &[(String, Vec<Tensor>)], attributes: &[(String, Value)], ready: u64) -> Judged<()> {
+    let (program, me) = (caller.program(), caller.me());
     let operator = aside(caller, || program.operators.get(name))?;
     let definition = &operator.definition;
-    let mut call = or_refused(Call::bind(definition, &tensors, &attributes))?;
+    let mut call = or_refused(Call::bind(definition, tensors, attributes))?;
 
     let tiling = if ready == 0 {
         for (_, tensors) in
