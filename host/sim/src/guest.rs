@@ -16,7 +16,7 @@ use hccl_sched_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use self::pipes::{Conflict, Issue, Lag};
+use self::pipes::{Conflict, Issue, Lag, Touch};
 use crate::{Location, Pipe};
 
 /// What a binding keeps of a core's pipes.
@@ -47,6 +47,12 @@ pub trait Program {
     /// Whether every core begins with [`Request::UseCache`].
     fn uses_caches(&self) -> bool {
         false
+    }
+    /// Whether this execution wants [`Program::take_touches`]. Called after each `reset`.
+    fn keep_touches(&self, _keeps: bool) {}
+    /// What the running core has done to its local memory since the last call, except for scalar loads.
+    fn take_touches(&self) -> Vec<(Touch, Site)> {
+        Vec::new()
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hccl_sched_core::{Rule, ServerType, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::Replay;
+use crate::{Pipe, Replay};
 
 /// What a check concluded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +51,7 @@ pub struct Report {
     /// The schedule of a failure.
     pub replay: Option<Replay>,
     /// The steps of the failing execution, or else of the first. At most two million, besides those that
-    /// never finish. Empty unless [recorded](crate::Checker::record).
+    /// findings mark or that never finish. Empty unless [recorded](crate::Checker::record).
     pub steps: Vec<Step>,
     /// The message areas at the end of that execution. Empty unless recorded.
     pub dumps: Vec<Dump>,
@@ -123,6 +124,9 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// Every rank and core with the same cause.
     pub touched: Vec<(u32, String)>,
+    /// The [steps](Report::steps) that it speaks of: those of its labels, and the return of a core that others wait for.
+    /// Empty if it was not made in the recorded execution.
+    pub steps: Vec<usize>,
 }
 
 impl Finding {
@@ -197,6 +201,8 @@ pub struct Label {
     pub frames: Vec<Location>,
     /// What happens there.
     pub text: String,
+    /// Which of the recorded [steps](Report::steps) that is.
+    pub step: Option<usize>,
 }
 
 /// A place in a source file.
@@ -234,16 +240,22 @@ pub struct Step {
     pub core: String,
     /// What kind of step it is.
     pub kind: StepKind,
+    /// The pipe of the core that does the work.
+    pub pipe: Pipe,
     /// The step in words: `Commit(0)`.
     pub text: String,
     /// Where it was called.
     pub location: Option<Location>,
+    /// The calls that lead there, innermost first.
+    pub callers: Arc<[Location]>,
     /// The earlier steps of other cores that it had to wait for, by index.
     pub after: Vec<usize>,
-    /// For a round, the bytes that the rank sent; for computation, the device bytes that the core touched.
+    /// For a round, the bytes that the rank sent; for computation, the bytes that the core touched.
     pub bytes: u64,
     /// Whether it never finished.
     pub blocked: bool,
+    /// For a barrier, the first of its members' steps. They all end together.
+    pub meeting: Option<usize>,
 }
 
 /// The kind of a [`Step`].
@@ -252,7 +264,7 @@ pub struct Step {
 pub enum StepKind {
     /// The host starts a kernel.
     Launch,
-    /// Loads and stores between two other steps.
+    /// The loads, stores or vector calls of one line, between two steps that synchronise.
     Compute,
     /// A call that returns a handle.
     Prepare,
@@ -270,6 +282,8 @@ pub enum StepKind {
     Finalize,
     /// Any other call.
     Other,
+    /// Like `Compute`, in the memory of another rank.
+    Transfer,
 }
 
 /// The protocol words of one rank and group, as they would be dumped from a device.

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use hccl_sched_core::Rule;
-use hccl_sched_sim::{Replay, Step};
+use hccl_sched_sim::{Replay, Report};
 
 pub(crate) use self::configuration::Configuration;
 use self::link::{Link, Message};
@@ -211,8 +211,8 @@ impl Args {
         self.dump.is_some() || !self.timeline.files.is_empty()
     }
 
-    fn draw(&self, outcome: &Outcome, steps: &[Step]) -> Result<()> {
-        self.timeline.write(|| Timeline::of_check(self.subject(), outcome, steps))
+    fn draw(&self, outcome: &Outcome, report: Option<&Report>) -> Result<()> {
+        self.timeline.write(|| Timeline::of_check(self.subject(), outcome, report))
     }
 
     fn write_coverage(&self, results: &Results) -> Result<()> {

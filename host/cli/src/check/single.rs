@@ -107,7 +107,7 @@ pub(super) fn run(
     let saved = saved.map(|replay| outcome.replay = replay);
     let write_files = move |outcome: &Outcome| {
         let dumped = args.dump.iter().try_for_each(|folder| inspect::write_dumps(folder, &report.dumps));
-        saved.and(dumped).and(args.draw(outcome, &report.steps))
+        saved.and(dumped).and(args.draw(outcome, Some(&report)))
     };
     Ok((outcome, write_files))
 }

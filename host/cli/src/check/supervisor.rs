@@ -212,7 +212,7 @@ impl Run {
                 let mut outcome = job.args.unchecked(job.configuration, Verdict::Inconclusive, reason);
                 (outcome.executions, outcome.seconds.check, outcome.seconds.compile) =
                     (self.executions, check, total - check);
-                let files = job.with_files.then(|| job.args.draw(&outcome, &[]));
+                let files = job.with_files.then(|| job.args.draw(&outcome, None));
                 Ok((outcome, files.unwrap_or(Ok(()))))
             }
         }

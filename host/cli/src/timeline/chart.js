@@ -3,8 +3,9 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 const { timeline, arrowTimes, overlap, sources, made } = JSON.parse(byId("data").textContent);
-const { lanes, spans, arrows, findings } = timeline;
+const { lanes, spans, chains, arrows, findings, marks } = timeline;
 const ROW = 24, PAD = 4, GUTTER = 150, MARGIN = 12, CHARACTER = 7, MAX_ARROWS = 3000;
+const PIPES = ["S", "MTE2", "MTE1", "M", "V", "FIX", "MTE3"], MARKED_WIDTH = 7;
 const total = spans.reduce((latest, span) => Math.max(latest, span.end), 1);
 let view = { start: 0, length: total }, selected = null, shownLanes = [], chartHeight = 0;
 
@@ -20,12 +21,17 @@ const clip = (text, pixels) => text.length * CHARACTER <= pixels ? text : text.s
 const classOf = (span) => span.blocked ? "blocked" : span.kind;
 const textOf = (span) => span.text + (span.blocked ? " (never finishes)" : "");
 const laneOf = (span) => `${lanes[span.lane].name}, ${lanes[span.lane].group}`;
+const framesOf = (span) => chains[span.chain] ?? [];
+const fileAndLine = (place) => `${place.file.split("/").pop()}:${place.line}`;
+const rowsOf = (lane) => lane.unfolded ? 1 + lane.pipes.length : 1;
+const topOf = (span, lane = lanes[span.lane]) => lane.top === null ? null : lane.top + (lane.unfolded ? ROW * (1 + lane.pipes.indexOf(span.pipe)) : 0);
 const plotWidth = () => Math.max(1, byId("chart").clientWidth - GUTTER - MARGIN);
 const xOf = (us, width) => GUTTER + (us - view.start) / view.length * width;
 
 function describe(span) {
   const when = span.blocked ? `from ${time(span.start)}` : `${time(span.start)} to ${time(span.end)}`;
-  return `${laneOf(span)}: ${textOf(span)}, ${when}` + (span.place ? `, at ${span.place.file}:${span.place.line}` : "");
+  const pipe = span.pipe && span.pipe !== "S" ? ` on ${span.pipe}` : "", where = framesOf(span).map(fileAndLine).join(" from ");
+  return `${laneOf(span)}: ${textOf(span)}${pipe}, ${when}` + (where ? `, at ${where}` : "");
 }
 
 // The terms of "ranks 0-2, 5" or "AIC0, AIV1-AIV3", and of a filter. A term with no stem is a rank.
@@ -36,6 +42,7 @@ function terms(text) {
 
 lanes.forEach((lane) => Object.assign(lane, { spans: [], ranks: terms(lane.group), cores: terms(lane.name) }));
 spans.forEach((span, index) => lanes[span.lane].spans.push(index));
+for (const lane of lanes) lane.pipes = PIPES.filter((pipe) => lane.spans.some((index) => spans[index].pipe === pipe));
 
 // Gives each lane that passes the filter its place. A group's heading takes a row of its own.
 function layOut() {
@@ -49,7 +56,8 @@ function layOut() {
   shownLanes.forEach((lane, index) => {
     lane.opensGroup = index === 0 || shownLanes[index - 1].group !== lane.group;
     rows += lane.opensGroup ? 1 : 0;
-    lane.top = ROW * rows++;
+    lane.top = ROW * rows;
+    rows += rowsOf(lane);
   });
   chartHeight = ROW * rows;
   byId("chart").setAttribute("height", chartHeight);
@@ -74,20 +82,28 @@ function drawLane(chart, lane, width, drawn) {
     chart.append(svg("rect", { class: "band", y: lane.top - ROW, width: "100%", height: ROW }));
     chart.append(svg("text", { class: "group", x: 6, y: lane.top - 8 }, lane.group));
   }
-  chart.append(svg("rect", { y: lane.top, width: GUTTER, height: ROW, fill: "transparent" }, svg("title", {}, lane.name)));
+  const unfolds = lane.pipes.length > 1, hint = unfolds ? `${lane.name}: click to ${lane.unfolded ? "fold" : "unfold"} its pipes` : lane.name;
+  const handle = unfolds ? { class: "unfolds", "data-lane": lanes.indexOf(lane) } : {};
+  chart.append(svg("rect", { y: lane.top, width: GUTTER, height: ROW, fill: "transparent", ...handle }, svg("title", {}, hint)));
+  if (unfolds) chart.append(svg("text", { x: 6, y: lane.top + 16 }, lane.unfolded ? "▾" : "▸"));
+  if (lane.unfolded) chart.append(...lane.pipes.map((pipe, row) => svg("text", { class: "pipe", x: 34, y: lane.top + ROW * (row + 1) + 16 }, pipe)));
   chart.append(svg("text", { class: "lane", x: 18, y: lane.top + 16 }, clip(lane.name, GUTTER - 24)));
-  let reached = 0;
+  const reached = new Map(), marked = [];
   for (const index of lane.spans) {
-    const span = spans[index], y = lane.top + PAD;
+    const span = spans[index], y = topOf(span) + PAD;
     const left = Math.max(GUTTER, xOf(span.start, width)), right = Math.min(GUTTER + width, xOf(span.end, width));
-    if (right < left || (right < reached + 1.5 && index !== selected)) continue;
-    reached = right;
+    if (right < left || (right < (reached.get(y) ?? 0) + 1.5 && index !== selected && !span.marked)) continue;
+    reached.set(y, right);
     drawn.add(index);
-    const classes = `span ${classOf(span)}` + (index === selected ? " selected" : "");
-    const shape = { class: classes, "data-span": index, x: left, y, width: Math.max(1.5, right - left), height: ROW - 2 * PAD, rx: 2 };
-    chart.append(svg("rect", shape, svg("title", {}, describe(span))));
-    if (right - left > Math.min(60, textOf(span).length * CHARACTER + 6)) chart.append(svg("text", { x: left + 4, y: y + 12 }, clip(textOf(span), right - left - 6)));
+    const classes = `span ${classOf(span)}` + (span.marked ? " marked" : "") + (index === selected ? " selected" : "");
+    const shape = { class: classes, "data-span": index, x: left, y, width: Math.max(span.marked ? MARKED_WIDTH : 1.5, right - left), height: ROW - 2 * PAD, rx: 2 };
+    const parts = [svg("rect", shape, svg("title", {}, describe(span)))];
+    if (right - left > Math.min(60, textOf(span).length * CHARACTER + 6)) parts.push(svg("text", { x: left + 4, y: y + 12 }, clip(textOf(span), right - left - 6)));
+    if (span.marked) marked.push(...parts);
+    else chart.append(...parts);
   }
+  // Last, so that no neighbour hides them.
+  chart.append(...marked);
 }
 
 // The selected step's arrows are always drawn. Of the others, those within a few pixels would hide the spans.
@@ -97,7 +113,7 @@ function drawArrows(chart, width, drawn) {
     const chosen = from === selected || to === selected;
     if (!chosen && !(all && drawn.has(to) && taken.size < MAX_ARROWS)) return;
     const [x1, x2] = arrowTimes[index].map((us) => xOf(us, width));
-    const [top1, top2] = [from, to].map((span) => lanes[spans[span].lane].top), down = top2 > top1;
+    const [top1, top2] = [from, to].map((span) => topOf(spans[span])), down = top2 > top1;
     const cell = `${top1} ${top2} ${Math.floor(x2 / 8)}`;
     if (top1 === null || top2 === null || x1 < GUTTER || x2 > GUTTER + width || (!chosen && taken.has(cell))) return;
     taken.add(cell);
@@ -129,6 +145,12 @@ function zoom(factor, at = 0.5) {
   show(view.start + at * (view.length - length), length);
 }
 
+function unfold(chosen, unfolded) {
+  for (const lane of chosen) lane.unfolded = unfolded && lane.pipes.length > 1;
+  layOut();
+  draw();
+}
+
 // Lifts the filter if it hides the lane.
 function unhide(lane) {
   if (lane.top !== null) return;
@@ -139,8 +161,8 @@ function unhide(lane) {
 function reveal(span) {
   const lane = lanes[span.lane], scroller = byId("scroller");
   unhide(lane);
-  const hidden = lane.top < scroller.scrollTop + ROW || lane.top + ROW > scroller.scrollTop + scroller.clientHeight;
-  if (hidden) scroller.scrollTop = lane.top - scroller.clientHeight / 2;
+  const top = topOf(span), hidden = top < scroller.scrollTop + ROW || top + ROW > scroller.scrollTop + scroller.clientHeight;
+  if (hidden) scroller.scrollTop = top - scroller.clientHeight / 2;
   const outOfSight = span.end < view.start || span.start > view.start + view.length;
   show(outOfSight ? span.start - view.length / 2 : view.start, view.length);
 }

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::ops::Range;
 
-use hccl_sched_sim::{Step, StepKind, list_cores, list_ranks};
+use hccl_sched_sim::{Pipe, Report, Step, StepKind, list_cores, list_ranks};
 
 use super::{Kind, Timeline};
-use crate::report::{self, Finding, Outcome, Severity};
+use crate::report::{self, Outcome, Severity};
 use crate::source::Place;
 
 // Round figures in microseconds, which show order and proportion. They predict no device.
 const CALL: f64 = 1.0;
-const COMPUTE_SETUP: f64 = 2.0;
 const ROUND_SETUP: f64 = 10.0;
 const CORE_BYTES_PER_MICROSECOND: f64 = 20e3;
+const VECTOR_BYTES_PER_MICROSECOND: f64 = 200e3;
 const LINK_BYTES_PER_MICROSECOND: f64 = 100e3;
 
 /// Its loads and stores set the scene, and are no part of the kernel's time.
@@ -33,7 +33,8 @@ struct Track<'a> {
 }
 
 impl Timeline {
-    pub(crate) fn of_check(title: String, outcome: &Outcome, steps: &[Step]) -> Self {
+    pub(crate) fn of_check(title: String, outcome: &Outcome, report: Option<&Report>) -> Self {
+        let (steps, findings) = report.map_or((&[][..], &[][..]), |report| (&report.steps, &report.findings));
         let facts = vec![
             format!("{}.", outcome.configuration),
             "Times are a model's, not a device's. Alike cores share a lane, which shows the slowest.".to_owned(),
@@ -42,7 +43,7 @@ impl Timeline {
         timeline.verdict = Some(outcome.verdict);
         (timeline.headline, timeline.explanations) = (report::headline(outcome), report::explanations(outcome));
         if steps.iter().filter(|step| !step.blocked).count() >= RECORDED_STEPS {
-            let notice = "The recording is cut off: it holds the first 2 million steps, and those that never finish.";
+            let notice = "The recording is cut off: it holds the first 2 million steps, and those that are marked or never finish.";
             timeline.explanations.push(notice.into());
         }
         timeline.remarked = outcome.reasons.iter().chain(&outcome.assumptions).find_map(|line| Place::leading(line));
@@ -54,9 +55,18 @@ impl Timeline {
         for pair in tracks.iter().flat_map(|track| track.steps.windows(2)) {
             previous[pair[1]] = Some(pair[0]);
         }
-        let span_of = timeline.add_lanes(steps, &tracks, &times(steps, &previous), error.map(|error| error.rank));
+        let marked: BTreeSet<_> = findings.iter().flat_map(|finding| finding.steps.iter().copied()).collect();
+        let times = times(steps, &previous);
+        let span_of = timeline.add_lanes(steps, &tracks, &times, &marked, error.map(|error| error.rank));
+        marked.iter().for_each(|&step| timeline.spans[span_of[step]].marked = true);
+        let spans = |finding: &hccl_sched_sim::Finding| {
+            let labelled = finding.labels.iter().map(|label| label.step);
+            let others = finding.steps.iter().map(|&step| Some(step)).filter(|step| labelled.clone().all(|it| it != *step));
+            labelled.clone().chain(others).map(|step| step.map(|step| span_of[step])).collect()
+        };
+        timeline.marks = findings.iter().map(spans).collect();
         timeline.add_arrows(steps, &span_of);
-        let causes = error.map(|error| causes(error, steps, &previous)).unwrap_or_default();
+        let causes = error.and(findings.first()).map(|error| causes(&error.steps, steps, &previous)).unwrap_or_default();
         timeline.set_lead_up(causes.into_iter().map(|step| span_of[step]).collect());
         timeline
     }
@@ -67,17 +77,20 @@ impl Timeline {
         steps: &[Step],
         tracks: &[Track],
         times: &[Range<f64>],
+        marked: &BTreeSet<usize>,
         first_rank: Option<u32>,
     ) -> Vec<usize> {
         let mut shapes = HashMap::new();
         let mut shape = |track: &Track| {
-            // Cores that split their work unevenly are still alike.
-            let doings = track.steps.iter().map(|&index| &steps[index]);
-            let doings: Vec<_> = doings
-                .map(|step| {
-                    (step.kind, (step.kind != StepKind::Compute).then_some(&step.text), &step.location, step.blocked)
-                })
-                .collect();
+            let doing = |index: &usize| {
+                let step = &steps[*index];
+                // Cores that split their work unevenly, or each have other peers, are still alike. A marked access is
+                // one core's own.
+                let text = (!is_work(step)).then_some((step.kind, &step.text));
+                let own = Some(*index).filter(|index| is_work(step) && marked.contains(index));
+                (text, own, step.pipe, &step.location, &step.callers, step.blocked)
+            };
+            let doings: Vec<_> = track.steps.iter().map(doing).collect();
             let next = shapes.len();
             *shapes.entry((stem(track.core).to_owned(), doings)).or_insert(next)
         };
@@ -91,7 +104,7 @@ impl Timeline {
         };
 
         let horizon = times.iter().map(|time| time.end).fold(ROUND_SETUP, f64::max) * 1.25;
-        let mut span_of = vec![0; steps.len()];
+        let (mut span_of, mut chains) = (vec![0; steps.len()], HashMap::new());
         for alike in group_by(ranks, rank_key) {
             let group = list_ranks(alike.iter().map(|rank| rank[0].0.rank));
             for members in group_by(alike.into_iter().flatten(), |(_, shape)| *shape) {
@@ -100,10 +113,17 @@ impl Timeline {
                     let (step, twins) = (&steps[index], members.iter().map(|(track, _)| track.steps[position]));
                     let latest =
                         |of: fn(&Range<f64>) -> f64| twins.clone().map(|twin| of(&times[twin])).fold(0.0, f64::max);
-                    let slowest = twins.clone().map(|twin| &steps[twin]).max_by_key(|twin| twin.bytes).unwrap_or(step);
+                    let weight = |twin: &&Step| (twin.kind == StepKind::Transfer, twin.bytes);
+let slowest = twins.clone().rev().map(|twin| &steps[twin]).max_by_key(weight).unwrap_or(step);
                     let end = if step.blocked { horizon } else { latest(|time| time.end) };
-                    let span = self.span(lane, kind(step), &slowest.text, latest(|time| time.start)..end);
-                    self.spans[span].place = step.location.as_ref().map(Place::from);
+                    let span = self.span(lane, kind(slowest), &slowest.text, latest(|time| time.start)..end);
+                    self.spans[span].chain = step.location.as_ref().map(|location| {
+                        *chains.entry((location, &step.callers)).or_insert_with(|| {
+                            self.chains.push([location].into_iter().chain(&*step.callers).map(Place::from).collect());
+                            self.chains.len() - 1
+                        })
+                    });
+                    self.spans[span].pipe = step.core.starts_with("AI").then(|| step.pipe.to_string());
                     self.spans[span].blocked = step.blocked;
                     twins.for_each(|twin| span_of[twin] = span);
                 }
@@ -132,14 +152,21 @@ impl Timeline {
     fn set_lead_up(&mut self, spans: BTreeSet<usize>) {
         let mut spans: Vec<_> = spans.into_iter().collect();
         spans.sort_by(|&a, &b| self.spans[a].end.total_cmp(&self.spans[b].end));
-        self.lead_up = spans.split_off(spans.len().saturating_sub(MAX_LEAD_UP));
+        let first = spans.len().saturating_sub(MAX_LEAD_UP);
+        let kept = spans.into_iter().enumerate().filter(|&(place, span)| place >= first || self.spans[span].marked);
+        self.lead_up = kept.map(|(_, span)| span).collect();
     }
+}
+
+fn is_work(step: &Step) -> bool {
+    matches!(step.kind, StepKind::Compute | StepKind::Transfer)
 }
 
 fn kind(step: &Step) -> Kind {
     match step.kind {
         StepKind::Compute if step.core != HOST => Kind::Compute,
         StepKind::Round => Kind::Round,
+        StepKind::Transfer => Kind::Transfer,
         StepKind::Commit => Kind::Commit,
         StepKind::Wait => Kind::Wait,
         StepKind::Barrier | StepKind::Flag => Kind::Barrier,
@@ -167,40 +194,28 @@ fn times(steps: &[Step], previous: &[Option<usize>]) -> Vec<Range<f64>> {
     let mut times: Vec<Range<f64>> = Vec::with_capacity(steps.len());
     for (step, previous) in steps.iter().zip(previous) {
         let reached = previous.map(|previous| times[previous].end);
-        let causes = step.after.iter().filter_map(|&cause| {
-            // A barrier's members name one of themselves, who has waited for the rest. All leave together.
-            let meets = (steps[cause].kind, step.kind) == (StepKind::Barrier, StepKind::Barrier);
-            times.get(cause).map(|time| if meets { time.end - CALL } else { time.end })
-        });
-        let ready = causes.chain(reached).fold(0.0, f64::max);
-        let bytes = step.bytes as f64;
+        let ready = step.after.iter().map(|&cause| times[cause].end).chain(reached).fold(0.0, f64::max);
+        let moving = |setup: f64, rate: f64| ready..ready + setup + step.bytes as f64 / rate;
+        let opened = step.meeting.and_then(|first| times.get(first));
         times.push(match step.kind {
-            StepKind::Round => ready..ready + ROUND_SETUP + bytes / LINK_BYTES_PER_MICROSECOND,
+            StepKind::Round => moving(ROUND_SETUP, LINK_BYTES_PER_MICROSECOND),
             StepKind::Compute if step.core == HOST => ready..ready + CALL,
-            StepKind::Compute => ready..ready + COMPUTE_SETUP + bytes / CORE_BYTES_PER_MICROSECOND,
+            StepKind::Compute if step.pipe == Pipe::V => moving(CALL, VECTOR_BYTES_PER_MICROSECOND),
+            StepKind::Compute | StepKind::Transfer => moving(CALL, CORE_BYTES_PER_MICROSECOND),
             // A server is idle until its message comes, where a core spins.
-            _ if step.core.starts_with("server") && !step.blocked => ready..ready + CALL,
-            _ => reached.unwrap_or(ready)..ready + CALL,
+            _ if step.core.starts_with("server") && !step.blocked && step.meeting.is_none() => ready..ready + CALL,
+            _ => {
+                let end = opened.map_or(ready + CALL, |first| first.end);
+                reached.unwrap_or(end - CALL)..end
+            }
         });
     }
     times
 }
 
-/// The steps at the lines that `error` marks, and all that had to come before them.
-fn causes(error: &Finding, steps: &[Step], previous: &[Option<usize>]) -> Vec<usize> {
-    let mut places = HashMap::new();
-    let mut last_at = |wanted: &Place| {
-        let at = steps.iter().enumerate().filter(|(_, step)| {
-            let location = step.location.as_ref();
-            location.is_some_and(|at| *places.entry(at).or_insert_with(|| Place::from(at)) == *wanted)
-        });
-        let nearest = at.max_by_key(|(_, step)| (step.rank == error.rank, step.blocked, step.core == error.core));
-        nearest.map(|(index, _)| index)
-    };
-    let mut pending: Vec<_> = error.labels.iter().filter_map(|label| last_at(label.frames.first()?)).collect();
-    if pending.is_empty() {
-        pending.extend(steps.iter().rposition(|step| step.rank == error.rank && step.core == error.core));
-    }
+/// These steps, and all that had to come before them.
+fn causes(marked: &[usize], steps: &[Step], previous: &[Option<usize>]) -> Vec<usize> {
+    let mut pending = marked.to_vec();
     let mut seen = vec![false; steps.len()];
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut seen[index], true) {

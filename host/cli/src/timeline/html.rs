@@ -18,7 +18,7 @@ pub(super) fn write(whole: &Timeline, out: &mut impl Write) -> Result<()> {
     let cut = (whole.spans.len() > MAX_SPANS).then(|| whole.cut(MAX_SPANS));
     let timeline = cut.as_ref().unwrap_or(whole);
     let labels = timeline.findings.iter().flat_map(|finding| &finding.labels).flat_map(|label| &label.frames);
-    let places = timeline.spans.iter().filter_map(|span| span.place.as_ref()).chain(labels).chain(&timeline.remarked);
+    let places = timeline.chains.iter().flatten().chain(labels).chain(&timeline.remarked);
     let arrow_times: Vec<_> = timeline.arrows.iter().map(|&arrow| timeline.arrow_times(arrow)).collect();
     let made = json!({"seconds": SystemTime::UNIX_EPOCH.elapsed()?.as_secs(), "version": env!("CARGO_PKG_VERSION")});
     let data = json!({
@@ -36,7 +36,7 @@ impl Timeline {
     fn cut(&self, limit: usize) -> Self {
         let mut starts: Vec<_> = self.spans.iter().map(|span| span.start).collect();
         let end = *starts.select_nth_unstable_by(limit, f64::total_cmp).1;
-        let keeps = |index, span: &Span| span.start < end || span.blocked || self.lead_up.contains(&index);
+        let keeps = |index, span: &Span| span.start < end || span.blocked || span.marked || self.lead_up.contains(&index);
         let (mut spans, mut moved) = (Vec::new(), vec![None; self.spans.len()]);
         for (index, span) in self.spans.iter().enumerate().filter(|&(index, span)| keeps(index, span)) {
             moved[index] = Some(spans.len());
@@ -53,6 +53,8 @@ impl Timeline {
             arrows: self.arrows.iter().filter_map(|&(from, to)| moved[from].zip(moved[to])).collect(),
             lead_up: self.lead_up.iter().filter_map(|&index| moved[index]).collect(),
             explanations: [&self.explanations[..], &[notice]].concat(),
+            marks: self.marks.iter().map(|spans| spans.iter().map(|&span| moved[span?]).collect()).collect(),
+            chains: self.chains.clone(),
             title: self.title.clone(),
             facts: self.facts.clone(),
             lanes: self.lanes.clone(),
@@ -77,9 +79,11 @@ mod tests {
             whole.span(lane, Kind::Call, step.to_string(), f64::from(step)..f64::from(step + 1));
         }
         (whole.spans[9].blocked, whole.lead_up, whole.arrows) = (true, vec![7], vec![(0, 1), (1, 5), (7, 9)]);
+        (whole.spans[6].marked, whole.marks) = (true, vec![vec![None, Some(6)]]);
         let cut = whole.cut(3);
-        assert_eq!(cut.spans.iter().map(|span| &span.text).collect::<Vec<_>>(), ["0", "1", "2", "7", "9"]);
-        assert_eq!((cut.arrows, cut.lead_up), (vec![(0, 1), (3, 4)], vec![3]));
-        assert!(cut.explanations[0].contains("cut off at 3 µs, with 5 of 10 steps"));
+        assert_eq!(cut.spans.iter().map(|span| &span.text).collect::<Vec<_>>(), ["0", "1", "2", "6", "7", "9"]);
+        assert_eq!((cut.arrows, cut.lead_up), (vec![(0, 1), (4, 5)], vec![4]));
+        assert_eq!(cut.marks, [[None, Some(3)]]);
+        assert!(cut.explanations[0].contains("cut off at 3 µs, with 6 of 10 steps"));
     }
 }

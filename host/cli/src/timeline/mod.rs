@@ -56,6 +56,8 @@ enum Kind {
     Compute,
     /// A server moves data.
     Round,
+    /// A core reads or writes another rank's memory.
+    Transfer,
     Commit,
     Wait,
     Barrier,
@@ -79,8 +81,15 @@ struct Span {
     /// In microseconds.
     start: f64,
     end: f64,
+    /// Its place among the timeline's `chains`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    place: Option<Place>,
+    chain: Option<usize>,
+    /// On a core.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pipe: Option<String>,
+    /// A finding speaks of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    marked: bool,
     /// The step never finishes; `end` is only where the picture stops.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     blocked: bool,
@@ -94,6 +103,8 @@ pub(crate) struct Timeline {
     facts: Vec<String>,
     lanes: Vec<Lane>,
     spans: Vec<Span>,
+    /// Source lines, each followed by its callers.
+    chains: Vec<Vec<Place>>,
     /// The second span had to wait for the first.
     arrows: Vec<(usize, usize)>,
     verdict: Option<Verdict>,
@@ -101,6 +112,8 @@ pub(crate) struct Timeline {
     headline: String,
     explanations: Vec<String>,
     findings: Vec<Finding>,
+    /// For each finding, the span of each label, and then the further spans that it speaks of.
+    marks: Vec<Vec<Option<usize>>>,
     /// The first line that a reason or an assumption names.
     remarked: Option<Place>,
     /// The spans that lead to the first error, in order of time.
@@ -121,7 +134,7 @@ impl Timeline {
     /// Adds a span, with its time in microseconds, and returns its number.
     fn span(&mut self, lane: usize, kind: Kind, text: impl Into<String>, time: Range<f64>) -> usize {
         let Range { start, end } = time;
-        self.spans.push(Span { lane, kind, text: text.into(), start, end, place: None, blocked: false });
+        self.spans.push(Span { lane, kind, text: text.into(), start, end, chain: None, pipe: None, marked: false, blocked: false });
         self.spans.len() - 1
     }
 
@@ -139,8 +152,8 @@ impl Timeline {
             let spans = counted.clone().filter(|span| !span.blocked && kinds.contains(&span.kind));
             covered(spans.map(|span| span.start..span.end).collect())
         };
-        let (compute, communication) = (busy(&[Kind::Compute]), busy(&[Kind::Round]));
-        let both = (compute + communication - busy(&[Kind::Compute, Kind::Round])).max(0.0);
+        let (compute, communication) = (busy(&[Kind::Compute]), busy(&[Kind::Round, Kind::Transfer]));
+        let both = (compute + communication - busy(&[Kind::Compute, Kind::Round, Kind::Transfer])).max(0.0);
         Overlap { compute, communication, both }
     }
 }

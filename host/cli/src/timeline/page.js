@@ -1,6 +1,6 @@
 // The timeline page around its chart: the findings, the source, the controls, and the start.
 const KINDS = {
-  compute: "compute", round: "round", commit: "Commit", wait: "Wait", barrier: "barrier or flag", call: "other call",
+  compute: "compute", round: "round", transfer: "peer memory", commit: "Commit", wait: "Wait", barrier: "barrier or flag", call: "other call",
   serial: "serial", blocked: "never finishes",
 };
 // With more groups of lanes than this, arrows between them cross everything else.
@@ -16,18 +16,38 @@ function button(attributes, action, ...children) {
   return node;
 }
 
-function showSource(place) {
-  if (!place || !Object.hasOwn(sources, place.file)) return;
+const linesOf = (file) => sources[file].split(/\r\n|\r|\n/);
+
+// What the findings say of each line, as in the terminal.
+function remarksOn(file) {
+  const all = findings.flatMap((finding) => finding.labels).flatMap(({ text, frames }) => frames.map((place, depth) => {
+    const callee = frames[depth - 1], name = callee?.file === place.file ? `line ${callee.line}` : callee && fileAndLine(callee);
+    return { ...place, text: callee ? `${name} is reached from here` : text };
+  }));
+  return all.filter((remark) => remark.file === file);
+}
+
+// Opens one of a step's frames, and lists them all if it was reached through calls.
+function showSource(frames, depth = 0) {
+  const known = frames.filter((frame) => Object.hasOwn(sources, frame.file)), place = known[depth];
+  if (!place) return;
+  byId("frames").replaceChildren(...(known.length > 1 ? known : []).map((frame, index) => {
+    const code = html("code", {}, (linesOf(frame.file)[frame.line - 1] ?? "").trim());
+    const node = row(() => showSource(known, index), [frame], html("span", {}, index === 0 ? "in" : "from"), code);
+    node.classList.toggle("selected", index === depth);
+    return node;
+  }));
   const pane = byId("lines");
   if (shownFile !== place.file) {
     shownFile = place.file;
     byId("source").hidden = false;
     byId("file").textContent = place.file;
-    const labels = findings.flatMap((finding) => finding.labels).filter((label) => label.frames[0]?.file === place.file);
+    const remarks = remarksOn(place.file);
     pane.replaceChildren();
-    sources[place.file].split(/\r\n|\r|\n/).forEach((text, index) => {
+    linesOf(place.file).forEach((text, index) => {
       pane.append(html("div", { class: "line", "data-number": index + 1 }, text));
-      for (const label of labels) if (label.frames[0].line === index + 1) pane.append(html("div", { class: "remark" }, `↑ ${label.text}`));
+      const here = new Set(remarks.filter((remark) => remark.line === index + 1).map((remark) => remark.text));
+      for (const remark of here) pane.append(html("div", { class: "remark" }, `↑ ${remark}`));
     });
   }
   pane.querySelector(".selected")?.classList.remove("selected");
@@ -48,23 +68,35 @@ function select(index) {
   selected = index;
   const [causes, effects] = [0, 1].map((far) => arrows.filter((arrow) => arrow[1 - far] === index).map((arrow) => arrow[far]));
   byId("selection").replaceChildren(describe(span), ...links("after", causes), ...links("before", effects));
-  for (const row of byId("steps").querySelectorAll(".row")) row.classList.toggle("selected", Number(row.dataset.span) === index);
-  showSource(span.place);
+  for (const row of byId("story").querySelectorAll(".row")) row.classList.toggle("selected", Number(row.dataset.span) === index);
+  showSource(framesOf(span));
   reveal(span);
 }
 
-function row(action, place, ...children) {
-  const where = place ? `${place.file.split("/").pop()}:${place.line}` : "";
+function row(action, frames, ...children) {
+  const where = frames.slice(0, 2).map(fileAndLine).join(" from ");
   return button({ class: "row" }, action, ...children, html("span", { class: "where" }, where));
+}
+
+// A finding's labels, and the further steps that it speaks of. Each leads to its step, or else only to its line.
+function markRows({ labels }, marked) {
+  return Array.from({ length: Math.max(labels.length, marked.length) }, (_, place) => {
+    const index = marked[place] ?? null, span = spans[index];
+    const { text, frames } = labels[place] ?? { text: `${laneOf(span)}: ${span.text}`, frames: [] };
+    if (index === null) return row(() => showSource(frames), frames, html("span", {}, text));
+    const node = row(() => select(index), frames, swatch(`${classOf(span)} marked`), html("span", {}, text));
+    node.dataset.span = index;
+    return node;
+  });
 }
 
 function tellStory() {
   byId("story").hidden = findings.length === 0;
-  for (const finding of findings) {
+  for (const [number, finding] of findings.entries()) {
     const paragraph = (name, ...text) => html("p", {}, html("b", {}, `${name}: `), ...text);
     byId("findings").append(html("article", { class: `finding ${finding.severity}` },
       html("h2", {}, `${finding.severity}[${finding.rule}]: ${finding.message}`),
-      ...finding.labels.map(({ text, frames }) => row(() => showSource(frames[0]), frames[0], html("span", {}, text))),
+      ...markRows(finding, marks[number] ?? []),
       paragraph("Affects", finding.extent), ...finding.notes.map((note) => paragraph("Note", note)),
       paragraph("On a device", ...prose(finding.on_device)), paragraph("Fix", ...prose(finding.fix))));
   }
@@ -72,7 +104,7 @@ function tellStory() {
   byId("lead-up").hidden = timeline.lead_up.length === 0;
   for (const index of timeline.lead_up) {
     const span = spans[index];
-    const step = row(() => select(index), span.place, swatch(classOf(span)), html("span", { class: "lane" }, laneOf(span)), html("span", {}, textOf(span)));
+    const step = row(() => select(index), framesOf(span), swatch(classOf(span) + (span.marked ? " marked" : "")), html("span", { class: "lane" }, laneOf(span)), html("span", {}, textOf(span)));
     step.dataset.span = index;
     byId("steps").append(html("li", {}, step));
   }
@@ -82,7 +114,7 @@ function listen() {
   const chart = byId("chart");
   let drag = null;
   chart.addEventListener("pointerdown", (event) => {
-    drag = { x: event.clientX, start: view.start, span: event.target.dataset.span };
+    drag = { x: event.clientX, start: view.start, span: event.target.dataset.span, lane: lanes[event.target.dataset.lane] };
     chart.setPointerCapture(event.pointerId);
   });
   chart.addEventListener("pointermove", (event) => {
@@ -92,6 +124,7 @@ function listen() {
   });
   chart.addEventListener("pointerup", () => {
     if (drag && !drag.moved && drag.span !== undefined) select(Number(drag.span));
+    if (drag && !drag.moved && drag.lane) unfold([drag.lane], !drag.lane.unfolded);
     drag = null;
   });
   chart.addEventListener("pointercancel", () => { drag = null; });
@@ -121,6 +154,7 @@ function listen() {
     draw();
   });
   byId("all-arrows").addEventListener("change", draw);
+  byId("pipes").addEventListener("change", ({ target }) => unfold(lanes, target.checked));
   byId("scroller").addEventListener("scroll", draw);
   new ResizeObserver(draw).observe(byId("scroller"));
 }
@@ -135,6 +169,8 @@ function introduce() {
 
   const used = new Set(spans.map(classOf)), groups = [...new Set(lanes.map((lane) => lane.group))];
   for (const [kind, name] of Object.entries(KINDS)) if (used.has(kind)) byId("legend").append(html("span", {}, swatch(kind), name));
+  if (spans.some((span) => span.marked)) byId("legend").append(html("span", {}, swatch("marked"), "in a finding"));
+  byId("pipes").parentNode.hidden = !lanes.some((lane) => lane.pipes.length > 1);
   if (lanes.length > 0) {
     byId("overlap").textContent = `${lanes[0].group}: compute ${time(overlap.compute)}, communication ${time(overlap.communication)}, both at once ${time(overlap.both)}`;
   }
@@ -148,10 +184,11 @@ introduce();
 tellStory();
 layOut();
 // The source comes first, because it takes width from the chart and the list.
-const opening = findings[0]?.labels[0]?.frames[0] ?? timeline.remarked ?? (spans.find((span) => span.kind === "round") ?? spans.findLast((span) => span.place))?.place;
+const typical = spans.find((span) => span.kind === "round") ?? spans.findLast((span) => span.chain !== undefined) ?? {};
+const opening = findings.flatMap((finding) => finding.labels).find((label) => label.frames.length > 0)?.frames ?? (timeline.remarked ? [timeline.remarked] : framesOf(typical));
 showSource(opening);
 listen();
 draw();
-if (timeline.lead_up.length > 0) select(timeline.lead_up.at(-1));
+if (Number.isInteger(marks[0]?.[0])) select(marks[0][0]);
 showSource(opening);
 byId("steps").scrollTop = byId("steps").scrollHeight;

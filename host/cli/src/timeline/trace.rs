@@ -12,8 +12,8 @@ pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
     let mut separator = "";
     write!(out, r#"{{"traceEvents":["#)?;
     let mut emit = |event: Value| write!(out, "{}{event}", std::mem::replace(&mut separator, ","));
-    let traced: Vec<_> = timeline.spans.iter().filter(|span| span.kind != Kind::Serial).collect();
-    let lanes = &timeline.lanes[..traced.iter().map(|span| span.lane + 1).max().unwrap_or_default()];
+    let traced: Vec<_> = timeline.spans.iter().enumerate().filter(|(_, span)| span.kind != Kind::Serial).collect();
+    let lanes = &timeline.lanes[..traced.iter().map(|(_, span)| span.lane + 1).max().unwrap_or_default()];
     // Viewers give process and thread 0 a meaning of their own, so both count from 1.
     let mut pids = Vec::new();
     for (index, lanes) in lanes.chunk_by(|a, b| a.group == b.group).enumerate() {
@@ -28,10 +28,21 @@ pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
     // Perfetto takes a thread with its process's number for the main one, so the two ranges stay apart.
     let ids = |lane: usize| (pids[lane], timeline.lanes.len() + lane + 1);
 
-    for span in traced {
+    for (index, span) in traced {
         let (pid, tid) = ids(span.lane);
         let name = if span.blocked { format!("{} (never finishes)", span.text) } else { span.text.clone() };
-        let args = span.place.as_ref().map_or(json!({}), |place| json!({"source": place.to_string()}));
+        let mut args = json!({});
+        if let Some([line, callers @ ..]) = span.chain.map(|chain| &timeline.chains[chain][..]) {
+            args["source"] = line.to_string().into();
+            args["callers"] = callers.iter().map(ToString::to_string).collect();
+        }
+        if let Some(pipe) = &span.pipe {
+            args["pipe"] = pipe.as_str().into();
+        }
+        if span.marked {
+            let findings = timeline.findings.iter().zip(&timeline.marks).filter(|(_, spans)| spans.contains(&Some(index)));
+            args["findings"] = findings.map(|(finding, _)| finding.rule.as_str()).collect();
+        }
         let (start, end) = (on_grid(span.start), on_grid(span.end));
         emit(json!({
             "ph": "X", "name": name, "cat": span.kind, "pid": pid, "tid": tid, "ts": start, "dur": end - start,

@@ -23,6 +23,7 @@ use std::path::PathBuf;
 
 use hccl_sched_core::{CoreId, CoreKind, KernelType, Platform};
 use hccl_sched_sim::Location;
+use hccl_sched_sim::guest::pipes::Touch;
 use hccl_sched_sim::guest::{Identity, Program, Site};
 use rustc_hash::FxHashMap;
 
@@ -61,6 +62,8 @@ pub struct Compiled {
     hosts: RefCell<Hosts>,
     /// Owned here because a coroutine that is abandoned drops nothing.
     cores: RefCell<Cores>,
+    /// For a timeline. Emptied in place, so that each lap of a polling loop leaves the same addresses on its stack.
+    touches: RefCell<Option<Vec<(Touch, Site)>>>,
 }
 
 impl Compiled {
@@ -89,6 +92,7 @@ impl Compiled {
             globals: RefCell::default(),
             hosts: RefCell::default(),
             cores: RefCell::default(),
+            touches: RefCell::default(),
         })
     }
 
@@ -175,6 +179,14 @@ impl Program for Compiled {
 
     fn uses_caches(&self) -> bool {
         true
+    }
+
+    fn keep_touches(&self, keeps: bool) {
+        self.touches.replace(keeps.then(Vec::new));
+    }
+
+    fn take_touches(&self) -> Vec<(Touch, Site)> {
+        self.touches.borrow_mut().iter_mut().flat_map(|touches| touches.drain(..)).collect()
     }
 }
 

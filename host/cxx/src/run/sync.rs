@@ -43,6 +43,9 @@ pub(super) fn issue(
     }
     if touches.clone().any(|(touch, _)| pipe != Pipe::S || touch.writes) {
         let site = caller.site();
+        if let Some(kept) = &mut *caller.program().touches.borrow_mut() {
+            kept.extend(touches.clone().map(|(touch, _)| (touch, site)));
+        }
         touches.for_each(|(touch, _)| pipes.record(touch, &site));
     }
     if inside == Inside::Drain {

@@ -107,8 +107,9 @@ impl Execution<'_> {
             let detail =
                 Detail::new(format!("{id} loads {bytes}, which hold no initialised value")).here("loaded here");
             match this.memory[place.buffer].shadow.writers(undefined.clone()).next() {
-                Some((_, copy)) => detail
-                    .label(copy.site, format!("{} copied them here from memory that was never written", copy.actor)),
+                Some((piece, copy)) => detail
+                    .label(copy.site, format!("{} copied them here from memory that was never written", copy.actor))
+.access(copy, piece.start),
                 None => detail,
             }
         });
@@ -283,7 +284,7 @@ impl Execution<'_> {
         let certain =
             actor.watch.as_ref().and_then(|watch| watch.tentative().first()).map_or(&actor.clock, |first| &first.clock);
         buffer.shadow.record_read(place.range.clone(), access, certain);
-        self.touch(id, place);
+        self.touch(&access, place, false);
         if let Some(race) = race {
             self.race(place.buffer, access, false, race);
             return true;
@@ -352,9 +353,9 @@ impl Execution<'_> {
         let offsets = |piece: &Range<u64>| piece.start - range.start..piece.end - range.start;
         let unchanged =
             |piece: &Range<u64>| old.zip(new.as_ref()).is_some_and(|(old, new)| old.agrees_with(new, offsets(piece)));
+        self.touch(&access, place, true);
         self.store_past_caches(place, access, unchanged);
         let race = self.memory[buffer].shadow.write(range.clone(), access, &self.actors[id].clock, unchanged);
-        self.touch(id, place);
         if via == Via::Scalar {
             self.store_through_cache(id, site, place, watched.then_some(access.epoch));
         }
@@ -390,9 +391,11 @@ impl Execution<'_> {
         }
     }
 
-    fn touch(&mut self, id: ActorId, place: &Place) {
-        self.entangled |= place.buffer.rank != id.rank;
-        self.record_bytes(id, place.range.end - place.range.start);
+    fn touch(&mut self, access: &Access, place: &Place, writes: bool) {
+        self.entangled |= place.buffer.rank != access.actor.rank;
+        if self.recorder.is_some() {
+            self.record_access(access, place, writes);
+        }
     }
 
     fn check_data_limit(&mut self, id: ActorId) -> Served {

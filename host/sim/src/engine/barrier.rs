@@ -33,7 +33,7 @@ struct Kind {
 pub(super) struct Barriers {
     open: Vec<(Kind, Gathering)>,
     /// The first use of the hardware barrier.
-    pub(super) used: Option<SiteId>,
+    pub(super) used: Option<(ActorId, SiteId)>,
 }
 
 impl Execution<'_> {
@@ -48,7 +48,7 @@ impl Execution<'_> {
         let grid = self.launch_of(id).grid;
         let members = sync::barrier_members(grid, core, aiv_only).map_err(|violation| self.halt(id, violation))?;
         let site = self.actors[id].site;
-        self.launch_of(id).barriers.used.get_or_insert(site);
+        self.launch_of(id).barriers.used.get_or_insert((id, site));
         self.meet(id, Kind { members, workspace: None }, after, holds)
     }
 
@@ -156,8 +156,8 @@ impl Execution<'_> {
     /// Adds where a core is, that should have been somewhere else.
     pub(super) fn tell_absence(&self, detail: Detail, absent: ActorId) -> Detail {
         match self.actors[absent].wait() {
-            Some(_) => detail.label(self.actors[absent].site, format!("{absent} waits here instead")),
-            None => detail.note(format!("{absent} has returned from the kernel")),
+            Some(_) => detail.label(self.actors[absent].site, format!("{absent} waits here instead")).by(absent),
+            None => detail.note(format!("{absent} has returned from the kernel")).missing(absent),
         }
     }
 

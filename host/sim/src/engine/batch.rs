@@ -39,6 +39,7 @@ impl Execution<'_> {
         let bytes = transfers.iter().map(|transfer| transfer.source.bytes).fold(0, u64::saturating_add);
         self.activity.collectives += 1;
         self.record_round(id, StepKind::Round, bytes, || format!("BatchWrite of handle {}", copies.handle));
+        self.record_copying(id);
 
         let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.rank) };
         if writer != id {
@@ -49,6 +50,7 @@ impl Execution<'_> {
             actor.site = site;
             self.record_acquire(writer, issued.now);
             self.record(writer, StepKind::Other, || "the copies arrive".into());
+            self.record_copying(writer);
         }
         for transfer in transfers {
             let bytes = transfer.source.bytes;

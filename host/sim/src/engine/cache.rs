@@ -134,9 +134,9 @@ impl Execution<'_> {
             let detail = if filled_at == site {
                 detail.here("an earlier pass brings the line in, and this one finds it still there")
             } else {
-                detail.here("this load finds the line in the cache").label(filled_at, "the line is brought in here")
+                detail.here("this load finds the line in the cache").label(filled_at, "the line is brought in here").by(id)
             };
-            detail.label(store.site, format!("{} changes the bytes here, which need not come first", store.actor)).note(
+            detail.label(store.site, format!("{} changes the bytes here, which need not come first", store.actor)).access(&store, range.start).note(
                 "missing: `DataCacheCleanAndInvalid` on the line, after the wait for that store and before the load",
             )
         });
@@ -212,7 +212,7 @@ impl Execution<'_> {
             let other = if store.actor == id { "its own copy".into() } else { store.actor.to_string() };
             Detail::new(format!("{id} writes back a cache line, and can undo what {other} wrote to {bytes}"))
                 .here(format!("this scalar store makes the line dirty, and all its {LINE} bytes are written back"))
-                .label(store.site, format!("{other} writes those bytes here"))
+                .label(store.site, format!("{other} writes those bytes here")).access(&store, lost.range.start)
                 .note("that store is ordered neither before the line is brought in, nor after it is written back")
         });
     }
@@ -297,7 +297,7 @@ impl Execution<'_> {
             let known = |epoch| clock.knows(Moment { actor: store.actor, epoch });
             Some((self.actors[store.actor].cache.unflushed(piece, known)?, *store))
         });
-        let Some(((range, is_started), Access { actor, site, .. })) = stuck else { return };
+        let Some(((range, is_started), store @ Access { actor, site, .. })) = stuck else { return };
         self.report(Rule::MissingFlush, Severity::Warning, actor, site, |this| {
             let bytes = this.memory.describe(place.buffer, &range);
             let reader = if actor == id { "its own copy".into() } else { id.to_string() };
@@ -308,7 +308,7 @@ impl Execution<'_> {
                 } else {
                     "this scalar store is not flushed before it is handed over"
                 })
-                .label(this.actors[id].site, format!("{reader} {reads}"))
+                .access(&store, range.start).label(this.actors[id].site, format!("{reader} {reads}")).by(id)
         });
     }
 }

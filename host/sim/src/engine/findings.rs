@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use hccl_sched_core::{Rule, Severity, Violation};
 use rustc_hash::FxHashMap;
 
+use super::marks::{Marks, Subject, Which};
 use super::{Execution, Hold, Stop, Who};
 use crate::clock::ActorId;
 use crate::guest::Program;
+use crate::memory::Access;
 use crate::sites::{SiteId, Sites};
 use crate::{Finding, Label};
 
@@ -18,11 +20,16 @@ pub(super) struct Detail {
     here: String,
     labels: Vec<(SiteId, String)>,
     notes: Vec<String>,
+    /// The step that each label speaks of, by the label's place: 0 is the finding's own line.
+    subjects: Vec<(usize, ActorId, Which)>,
+    /// A core that has returned, and is missed.
+    returned: Option<ActorId>,
 }
 
 impl Detail {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), here: String::new(), labels: Vec::new(), notes: Vec::new() }
+        let (labels, notes, subjects) = Default::default();
+        Self { message: message.into(), here: String::new(), labels, notes, subjects, returned: None }
     }
 
     /// Sets the remark on the finding's own line.
@@ -33,6 +40,26 @@ impl Detail {
     pub(super) fn label(mut self, site: SiteId, text: impl Into<String>) -> Self {
         self.labels.push((site, text.into()));
         self
+    }
+
+    /// Says which step the latest label speaks of. The finding's own line is by default its actor's latest step there.
+    pub(super) fn step(mut self, actor: ActorId, which: Which) -> Self {
+        self.subjects.push((self.labels.len(), actor, which));
+        self
+    }
+
+    /// The latest label speaks of this actor's latest step at its site.
+    pub(super) fn by(self, actor: ActorId) -> Self {
+        self.step(actor, Which::Latest)
+    }
+
+    /// The latest label speaks of this access to the byte at `address`.
+    pub(super) fn access(self, access: &Access, address: u64) -> Self {
+        self.step(access.actor, Which::Device { address, epoch: access.moment_at(address).epoch })
+    }
+
+    pub(super) fn missing(self, returned: ActorId) -> Self {
+        Self { returned: Some(returned), ..self }
     }
 
     pub(super) fn note(mut self, text: impl Into<String>) -> Self {
@@ -53,6 +80,8 @@ pub(crate) struct Draft {
     pub(crate) site: SiteId,
     detail: Detail,
     touched: BTreeSet<ActorId>,
+    /// The recorded step of each subject of its marks.
+    pub(super) steps: Vec<Option<usize>>,
 }
 
 #[derive(Default)]
@@ -103,6 +132,18 @@ impl Draft {
         self.detail.labels.iter().map(|label| label.0).chain([self.site])
     }
 
+    pub(super) fn marks(&self) -> Marks {
+        let Detail { labels, subjects, returned, .. } = &self.detail;
+        let subject = |(place, site)| {
+            let named = subjects.iter().find(|it| it.0 == place).map(|(_, actor, which)| (*actor, which.clone()));
+            let (actor, which) = named.or((place == 0).then_some((self.actor, Which::Latest)))?;
+            Some(Subject { actor, site, which })
+        };
+        let sites = [self.site].into_iter().chain(labels.iter().map(|label| label.0));
+        let returned = returned.map(|actor| Subject { actor, site: SiteId::NONE, which: Which::Return });
+        Marks { rule: self.rule, severity: self.severity, subjects: sites.enumerate().map(subject).chain([returned]).collect() }
+    }
+
     /// Adds the hang that it has caused.
     pub(super) fn add_hang(&mut self, notes: Vec<String>, in_wait: impl Iterator<Item = ActorId>) {
         self.detail.notes.extend(notes);
@@ -132,6 +173,7 @@ impl Execution<'_> {
             draft.touched.insert(id);
             if let Some(detail) = lower {
                 (draft.actor, draft.detail) = (id, detail);
+                self.mark_steps(place);
             }
             return;
         }
@@ -140,7 +182,8 @@ impl Execution<'_> {
         let detail = describe(self);
         self.findings.places.insert((rule, severity, site), self.findings.drafts.len());
         let severity = if denied { Severity::Error } else { severity };
-        self.findings.drafts.push(Draft { rule, severity, hard, actor: id, site, detail, touched: [id].into() });
+        self.findings.drafts.push(Draft { rule, severity, hard, actor: id, site, detail, touched: [id].into(), steps: Vec::new() });
+        self.mark_steps(self.findings.drafts.len() - 1);
     }
 
     pub(super) fn error(&mut self, rule: Rule, id: ActorId, site: SiteId, describe: impl FnOnce(&Self) -> Detail) {
@@ -181,9 +224,10 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
     drafts.sort_by_key(|draft| (draft.severity, !draft.hard));
 
     let mut causes: Vec<(Finding, BTreeSet<ActorId>, bool)> = Vec::new();
-    for Draft { rule, severity, hard, actor, site, detail, touched } in drafts {
-        let label = |(site, text)| Label { frames: program.locate(sites.site(site)), text };
-        let labels: Vec<_> = [(site, detail.here)].into_iter().chain(detail.labels).map(label).collect();
+    for Draft { rule, severity, hard, actor, site, detail, touched, steps } in drafts {
+        let step = |place: usize| steps.get(place).copied().flatten();
+        let label = |(place, (site, text))| Label { frames: program.locate(sites.site(site)), text, step: step(place) };
+        let labels: Vec<_> = [(site, detail.here)].into_iter().chain(detail.labels).enumerate().map(label).collect();
         let finding = Finding {
             rule,
             severity,
@@ -193,6 +237,7 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
             labels,
             notes: detail.notes,
             touched: Vec::new(),
+            steps: steps.iter().flatten().copied().collect(),
         };
         // An Expect in a helper function stands on one line for many different expectations.
         let place = |finding: &Finding| {

@@ -98,7 +98,7 @@ impl Execution<'_> {
                     if launch.number == 0 {
                         detail
                     } else {
-                        detail.label(launch.site, format!("the last launch of rank {first}"))
+                        detail.label(launch.site, format!("the last launch of rank {first}")).by(Who::Host.on(first))
                     }
                 });
             }

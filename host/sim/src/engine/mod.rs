@@ -15,6 +15,7 @@ mod findings;
 mod flags;
 mod hang;
 mod launch;
+mod marks;
 mod observe;
 mod outcome;
 mod pipes;
@@ -68,7 +69,8 @@ pub(crate) struct Script {
     pub(crate) skips: FxHashSet<u64>,
     pub(crate) hold: Option<Hold>,
     pub(crate) rehearsal: Option<Rehearsal>,
-    pub(crate) record: bool,
+    /// Whether to record the steps, and the findings whose steps to mark.
+    pub(crate) record: Option<Vec<marks::Marks>>,
     pub(crate) printing: Printing,
 }
 
@@ -154,11 +156,12 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
     let machine = checker.machine();
     arena.clear().map_err(Error::system("fresh device memory"))?;
     program.reset(arena.range());
+    program.keep_touches(script.record.is_some());
     let mut execution = Execution {
         checker,
         machine,
         program: *program,
-        recorder: script.record.then(Recorder::default),
+        recorder: script.record.as_deref().map(Recorder::new),
         script,
         knowledge,
         sites,
@@ -187,6 +190,13 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
     execution.start_hosts();
     execution.run();
     execution.conclude()
+}
+
+/// Runs the program once more to write its steps down, and gives the drafts theirs.
+pub(crate) fn record(bench: &mut Bench, script: Script, drafts: &mut [Draft]) -> Result<Outcome, Error> {
+    let mut outcome = execute(bench, Script { record: Some(drafts.iter().map(Draft::marks).collect()), ..script })?;
+    drafts.iter_mut().zip(std::mem::take(&mut outcome.marked)).for_each(|(draft, steps)| draft.steps = steps);
+    Ok(outcome)
 }
 
 impl Execution<'_> {

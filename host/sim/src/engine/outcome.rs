@@ -50,6 +50,7 @@ pub(crate) struct Outcome {
     pub(crate) printed: String,
     pub(crate) activity: Activity,
     pub(crate) steps: Vec<Step>,
+    pub(super) marked: Vec<Vec<Option<usize>>>,
     pub(crate) dumps: Vec<Dump>,
 }
 
@@ -69,6 +70,8 @@ impl Execution<'_> {
             .filter(|_| stuck)
             .map(|rule| format!("the kernel cannot go on after breaking the allowed rule {rule}"));
         self.record_hang();
+        let dumps = if self.recorder.is_some() { self.dumps() } else { Vec::new() };
+        let (steps, marked) = self.recorded_steps();
         let shown = |hold: &Hold| matches!(self.actors[hold.actor].wait(), Some(Wait::Word(..) | Wait::Spin(_)));
         let mut outcome = Outcome {
             witness: self.findings.witness.filter(|hold| !shown(hold)),
@@ -86,8 +89,9 @@ impl Execution<'_> {
             rehearsal: self.script.rehearsal.take(),
             printed: std::mem::take(&mut self.printed),
             activity: Activity { flags: self.flags_seen.len() as u64, ..self.activity },
-            dumps: if self.recorder.is_some() { self.dumps() } else { Vec::new() },
-            steps: self.recorded_steps(),
+            dumps,
+            steps,
+            marked,
         };
         if self.knowledge.has_choices() && !outcome.out_of_time {
             self.review_choices(&mut outcome);

@@ -3,12 +3,13 @@
 use hccl_sched_core::{Rule, Severity};
 
 use super::findings::Detail;
+use super::marks::Which;
 use super::{Execution, Served, Stop};
 use crate::Location;
 use crate::clock::{ActorId, Moment};
 use crate::guest::Pieces;
 use crate::memory::{Access, Via};
-use crate::pipes::{Conflict, Lag, Pipe, Ticks, Touch};
+use crate::pipes::{Conflict, Lag, Pipe, Ticks, Touch, Work};
 use crate::sites::SiteId;
 
 /// The call that makes one pipe wait for another.
@@ -78,6 +79,15 @@ impl Execution<'_> {
         let Conflict { earlier, later, .. } = conflict;
         let (first, second) = (self.sites.id(&conflict.earlier_site), self.actors[id].site);
         let severity = if conflict.is_warning() { Severity::Warning } else { Severity::Error };
+        // A binding does not keep scalar loads.
+        if later.work.pipe == Pipe::S && !later.writes {
+            self.record_touch(id, second, later);
+        }
+        let which = |touch: &Touch| {
+            let (Work { name, pipe, .. }, bytes) = (touch.work, touch.run.extent());
+            let words = format!("{name} {} bytes {}..{} of {memory}", verb(touch), bytes.start - start, bytes.end - start);
+            Which::Local { address: conflict.address, pipe, writes: touch.writes, words }
+        };
         self.report(Rule::PipeRace, severity, id, second, |this| {
             let ([a, b], [from, to]) =
                 ([earlier, later].map(|it| it.work.name), [earlier, later].map(|it| it.work.pipe));
@@ -85,8 +95,8 @@ impl Execution<'_> {
             let still = if earlier.writes { "writing" } else { "reading" };
             let message = format!("on {id}, {b} {} {place} while {a} may still be {still} it", verb(later));
             let detail = Detail::new(message)
-                .here(format!("{b} {} it on {to}", verb(later)))
-                .label(first, format!("{a} {} it on {from}", verb(earlier)))
+                .here(format!("{b} {} it on {to}", verb(later))).step(id, which(later))
+                .label(first, format!("{a} {} it on {from}", verb(earlier))).step(id, which(earlier))
                 .note(this.advice((from, first), (to, second)));
             match severity {
                 Severity::Warning if from == Pipe::S => {
@@ -109,20 +119,22 @@ impl Execution<'_> {
         let seen = |wanted: &dyn Fn(&Access) -> bool| {
             let seen = self.memory.history.all().filter(|it| wanted(&it.access) && clock.knows(it.clock.now));
             let foreign = seen.filter(|it| it.access.actor != later.actor && it.access.via != Via::Host);
-            foreign.max_by_key(|it| it.sequence).map(|it| it.access)
+            foreign.max_by_key(|it| it.sequence).map(|it| (it.access, it.range.start))
         };
         let own_flag = seen(&|flag| flag.actor == sender && (!is_issued || flag.issued >= earlier.issued));
         match own_flag {
-            Some(flag) if is_issued && (flag.site, flag.issued) == (earlier.site, earlier.issued) => detail.note(
+            Some((flag, _)) if is_issued && (flag.site, flag.issued) == (earlier.site, earlier.issued) => detail.note(
                 "the poll was ended by another part of the same copy: a copy lands in aligned blocks of 512 bytes, in no \
                  order, so a flag vouches only for its own block",
             ),
-            Some(flag) if is_issued => detail
+            Some((flag, at)) if is_issued => detail
                 .label(flag.site, format!("this store on {} ended the poll", flag.pipe()))
+                .access(&flag, at)
                 .note(format!("the flag can land first: {sender} does not wait for its earlier copy on {pipe}"))
                 .note(self.advice((pipe, earlier.site), (flag.pipe(), flag.site))),
-            Some(flag) => detail
+            Some((flag, at)) => detail
                 .label(flag.site, "this store ended the poll")
+                .access(&flag, at)
                 .note(format!("{sender} stores that flag before this access, so it does not cover it")),
             None if is_issued => detail
                 .note(format!("{sender} issues its copy before it signals, but does not wait for {pipe} to finish it"))
@@ -134,10 +146,11 @@ impl Execution<'_> {
             None => {
                 let detail = detail.note("no barrier, flag, Commit or Wait orders the two, so either can come first");
                 match seen(&|flag| flag.actor != sender).filter(|_| !later.actor.is_server()) {
-                    Some(flag) => detail.label(
+                    Some((flag, at)) => detail.label(
                         flag.site,
                         format!("this store by {} ended a poll, and does not follow the access of {sender}", flag.actor),
-                    ),
+                    )
+                    .access(&flag, at),
                     None => detail,
                 }
             }

@@ -24,7 +24,7 @@ fn rule_of(a: (Via, bool), b: (Via, bool)) -> Rule {
     }
 }
 
-fn deed(access: &Access, writes: bool) -> &'static str {
+pub(super) fn deed(access: &Access, writes: bool) -> &'static str {
     match (access.via, writes) {
         (Via::Round, true) => "writes a round's output to",
         (Via::Round, false) => "reads a round's input from",
@@ -77,10 +77,11 @@ impl Execution<'_> {
             let detail =
                 Detail::new(format!("{} {first_deed} {bytes} while {other_party} {second_deed} them", main.actor))
                     .here(format!("{}{} {first_deed} them{}", prepared(&main), main.actor, on(&main)))
+.access(&main, range.start)
                     .label(
                         second.site,
                         format!("{}{} {second_deed} them{}", prepared(&second), second.actor, on(&second)),
-                    );
+                    ).access(&second, range.start);
             let detail = this.tell_missing_order(detail, &other, &access);
             let spins =
                 both.iter().any(|(load, writes)| !writes && this.actors[load.actor].progress.repeats(load.site));
@@ -147,15 +148,15 @@ impl Execution<'_> {
                 let mut writers =
                     self.memory[place.buffer].shadow.writers(shared.clone()).filter(|_| !shared.is_empty());
                 let (range, writer) = writers.find(|(piece, writer)| writer.precedes(piece, &staged.clock))?;
-                Some((range, writer.site, staged.site))
+                Some((range, *writer, staged.clock.now.actor, staged.site))
             });
-        let Some((range, stored, prepared)) = lost else { return };
+        let Some((range, store, server, prepared)) = lost else { return };
         self.report(Rule::WindowMisuse, Severity::Warning, id, self.actors[id].site, |this| {
             let bytes = this.memory.describe(place.buffer, &range);
             Detail::new(format!("{id} relies on {bytes} across a collective that stages its data there"))
                 .here("read after the collective")
-                .label(stored, "written before it")
-                .label(prepared, "on a device, this collective overwrites the start of the window")
+                .label(store.site, "written before it").access(&store, range.start)
+                .label(prepared, "on a device, this collective overwrites the start of the window").by(server)
         });
     }
 }

@@ -1,59 +1,166 @@
 //! Writes an execution down as steps, for timelines. All of it does nothing unless the script records.
+//!
+//! Between two steps that synchronise, all the work of one line is one step. An access that a finding [marks](super::marks)
+//! is always a step of its own.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::access::Place;
+use super::marks::{Marks, Slots};
+use super::race::deed;
 use super::{Execution, Who};
 use crate::choice::Target;
 use crate::clock::{ActorId, Clock, Moment};
+use crate::memory::{Access, BufferId, DeviceMemory, Via};
+use crate::pipes::{Pipe, Touch};
 use crate::sites::SiteId;
-use crate::{Step, StepKind};
+use crate::{Location, Step, StepKind};
 
-/// Later steps are left out, except those that never finish.
+/// Later steps are left out, except those that are marked or never finish.
 const MAX_STEPS: usize = 2_000_000;
 
-/// What an actor has done since its last step.
-#[derive(Default)]
-struct Lane {
-    last: Option<usize>,
+pub(super) struct Entry {
+    actor: ActorId,
+    pub(super) site: SiteId,
+    kind: StepKind,
+    pipe: Pipe,
+    pub(super) text: String,
+    /// The first buffer that it touches, the extent of those bytes, and whether it touches other buffers too.
+    place: Option<(BufferId, Range<u64>, bool)>,
     after: Vec<usize>,
-    computing: Option<(SiteId, u64)>,
-    polling: Option<(SiteId, Target, Vec<Moment>)>,
+    bytes: u64,
+    blocked: bool,
+    meeting: Option<usize>,
+}
+
+impl Entry {
+    pub(super) fn new(actor: ActorId, site: SiteId, kind: StepKind, text: String) -> Self {
+        let (pipe, after) = (Pipe::S, Vec::new());
+        Self { actor, site, kind, pipe, text, place: None, after, bytes: 0, blocked: false, meeting: None }
+    }
+
+    fn words(&self, memory: &DeviceMemory) -> String {
+        let Self { text, bytes, .. } = self;
+        match &self.place {
+            None => text.clone(),
+            Some((buffer, _, true)) => format!("{text} {bytes} bytes of {} and other buffers", memory.name(*buffer)),
+            Some((buffer, range, _)) if range.end - range.start == *bytes => {
+                format!("{text} {}", memory.describe(*buffer, range))
+            }
+            Some((buffer, range, _)) => format!("{text} {bytes} bytes within {}", memory.describe(*buffer, range)),
+        }
+    }
+}
+
+/// Work with the same key shares a step.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    site: SiteId,
+    kind: StepKind,
+    pipe: Pipe,
+    name: &'static str,
 }
 
 #[derive(Default)]
+pub(super) struct Lane {
+    pub(super) steps: Vec<usize>,
+    /// The step that the guest's present request has made or added to. For a server, the BatchWrite that it carries out.
+    pub(super) present: Option<usize>,
+    /// What the next step waits for.
+    after: Vec<usize>,
+    /// The steps that can still grow.
+    open: FxHashMap<Key, usize>,
+    pub(super) polling: Option<(SiteId, Target, Vec<Moment>)>,
+}
+
 pub(super) struct Recorder {
-    steps: Vec<(Step, SiteId)>,
-    lanes: FxHashMap<ActorId, Lane>,
+    pub(super) steps: Vec<Entry>,
+    pub(super) lanes: FxHashMap<ActorId, Lane>,
     /// The step that ended each released epoch.
     released: FxHashMap<Moment, usize>,
+    pub(super) slots: Slots,
 }
 
 impl Recorder {
-    fn push(&mut self, id: ActorId, site: SiteId, kind: StepKind, text: String, bytes: u64, blocked: bool) {
-        let lane = self.lanes.entry(id).or_default();
-        let mut after = std::mem::take(&mut lane.after);
-        if self.steps.len() >= MAX_STEPS && !blocked {
-            return;
+    pub(super) fn new(marks: &[Marks]) -> Self {
+        Self { steps: Vec::new(), lanes: Default::default(), released: Default::default(), slots: Slots::new(marks) }
+    }
+
+    pub(super) fn lane(&mut self, id: ActorId) -> &mut Lane {
+        self.lanes.entry(id).or_default()
+    }
+
+    fn is_full(&self) -> bool {
+        self.steps.len() >= MAX_STEPS
+    }
+
+    fn append(&mut self, mut entry: Entry, is_marked: bool) -> Option<usize> {
+        let (index, keeps) = (self.steps.len(), !self.is_full() || entry.blocked || is_marked);
+        let lane = self.lanes.entry(entry.actor).or_default();
+        entry.after = std::mem::take(&mut lane.after);
+        if !self.slots.offer(entry.actor, &mut entry, index) && !keeps {
+            return None;
         }
-        after.sort_unstable();
-        after.dedup();
-        lane.last = Some(self.steps.len());
-        let step = Step {
-            rank: id.rank.into(),
-            core: Who::of(id).to_string(),
-            kind,
-            text,
-            location: None,
-            after,
-            bytes,
-            blocked,
+        entry.after.sort_unstable();
+        entry.after.dedup();
+        lane.steps.push(index);
+        lane.present = Some(index).filter(|_| !entry.actor.is_server());
+        self.steps.push(entry);
+        Some(index)
+    }
+
+    /// Adds a step that no earlier work of its lane may outlast.
+    pub(super) fn push(&mut self, entry: Entry, is_marked: bool) -> Option<usize> {
+        self.close(entry.actor);
+        self.append(entry, is_marked)
+    }
+
+    fn close(&mut self, id: ActorId) {
+        if !self.is_full() {
+            self.lane(id).open.clear();
+        }
+    }
+
+    /// Adds work to the open step of its line, or to a new one.
+    fn work(&mut self, id: ActorId, key: Key, bytes: u64, place: Option<&Place>, is_marked: bool) -> Option<usize> {
+        if is_marked {
+            self.close(id);
+        }
+        let index = match self.lane(id).open.get(&key) {
+            Some(&index) => index,
+            None => {
+                let entry = Entry { pipe: key.pipe, ..Entry::new(id, key.site, key.kind, key.name.into()) };
+                let index = self.append(entry, is_marked)?;
+                self.lane(id).open.insert(key, index);
+                index
+            }
         };
-        self.steps.push((step, site));
+        self.lane(id).present = Some(index);
+        let entry = &mut self.steps[index];
+        entry.bytes += bytes;
+        if let Some(Place { buffer, range }) = place {
+            match entry.place.get_or_insert((*buffer, range.clone(), false)) {
+                (first, all, _) if first == buffer => *all = all.start.min(range.start)..all.end.max(range.end),
+                (.., others) => *others = true,
+            }
+        }
+        if is_marked {
+            self.close(id);
+        }
+        Some(index)
     }
 
     fn acquire(&mut self, id: ActorId, moment: Moment) {
         if let Some(&step) = self.released.get(&moment).filter(|_| moment.actor != id) {
-            self.lanes.entry(id).or_default().after.push(step);
+            self.close(id);
+            self.close(moment.actor);
+            self.lane(id).after.push(step);
+        }
+        if id.is_server() {
+            self.lane(id).present = None;
         }
     }
 }
@@ -66,112 +173,150 @@ impl Execution<'_> {
     pub(super) fn record_round(&mut self, id: ActorId, kind: StepKind, bytes: u64, text: impl FnOnce() -> String) {
         self.record_pending(id);
         if let Some(recorder) = &mut self.recorder {
-            recorder.push(id, self.actors[id].site, kind, text(), bytes, false);
+            recorder.push(Entry { bytes, ..Entry::new(id, self.actors[id].site, kind, text()) }, false);
+        }
+    }
+
+    /// The server's next accesses belong to its latest step. Those of a collective come before theirs.
+    pub(super) fn record_copying(&mut self, id: ActorId) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_full()) {
+            let lane = recorder.lane(id);
+            lane.present = lane.steps.last().copied();
         }
     }
 
     pub(super) fn record_blocked(&mut self, id: ActorId, kind: StepKind, text: String) {
-        self.recorder.iter_mut().for_each(|recorder| recorder.lanes.entry(id).or_default().polling = None);
-        self.record_pending(id);
         if let Some(recorder) = &mut self.recorder {
-            recorder.push(id, self.actors[id].site, kind, text, 0, true);
+            recorder.lane(id).polling = None;
+            recorder.push(Entry { blocked: true, ..Entry::new(id, self.actors[id].site, kind, text) }, false);
         }
     }
 
-    /// Makes steps of the actor's loads, stores and polls since its last one.
+    /// Makes a step of the actor's polls since its last one.
     pub(super) fn record_pending(&mut self, id: ActorId) {
-        let Some(lane) = self.recorder.as_mut().and_then(|recorder| recorder.lanes.get_mut(&id)) else { return };
-        let (computing, polling) = (lane.computing.take(), lane.polling.take());
-        let polled = polling.map(|(site, target, seen)| (site, format!("polls {}", self.name_target(target)), seen));
+        let Some((site, target, seen)) = self.recorder.as_mut().and_then(|it| it.lane(id).polling.take()) else { return };
+        let entry = Entry::new(id, site, StepKind::Wait, format!("polls {}", self.name_target(target)));
         let Some(recorder) = &mut self.recorder else { return };
-        if let Some((site, bytes)) = computing {
-            recorder.push(id, site, StepKind::Compute, format!("touches {bytes} bytes"), bytes, false);
-        }
-        if let Some((site, text, seen)) = polled {
-            seen.into_iter().for_each(|store| recorder.acquire(id, store));
-            recorder.push(id, site, StepKind::Wait, text, 0, false);
-        }
+        seen.into_iter().for_each(|store| recorder.acquire(id, store));
+        recorder.push(entry, false);
     }
 
-    pub(super) fn record_bytes(&mut self, id: ActorId, bytes: u64) {
-        let Some(recorder) = self.recorder.as_mut().filter(|_| !id.is_server()) else { return };
-        if recorder.lanes.entry(id).or_default().polling.as_ref().is_some_and(|(.., seen)| !seen.is_empty()) {
+    /// Work may be part of a polling loop's laps, until one of those has seen a store.
+    fn record_end_of_poll(&mut self, id: ActorId) {
+        let polling = self.recorder.as_mut().and_then(|recorder| recorder.lane(id).polling.as_ref());
+        if polling.is_some_and(|(.., seen)| !seen.is_empty()) {
             self.record_pending(id);
         }
-        let site = self.actors[id].site;
-        self.recorder
-            .iter_mut()
-            .for_each(|recorder| recorder.lanes.entry(id).or_default().computing.get_or_insert((site, 0)).1 += bytes);
+    }
+
+    pub(super) fn record_access(&mut self, access: &Access, place: &Place, writes: bool) {
+        let id = access.actor;
+        self.record_end_of_poll(id);
+        let Some(recorder) = &mut self.recorder else { return };
+        let (slots, name) = (recorder.slots.of_access(access, &place.range), deed(access, writes));
+        if id.is_server() {
+            let step = recorder.lane(id).present.filter(|_| access.via == Via::BatchWrite);
+            let words = || format!("{name} {}", self.memory.describe(place.buffer, &place.range));
+            return slots.into_iter().for_each(|slot| recorder.slots.share(slot, step, words(), &mut recorder.steps));
+        }
+        let is_remote = place.buffer.rank != id.rank && access.via != Via::Host;
+        let kind = if is_remote { StepKind::Transfer } else { StepKind::Compute };
+        let (key, bytes) = (Key { site: access.site, kind, pipe: access.pipe(), name }, place.range.end - place.range.start);
+        let step = recorder.work(id, key, bytes, Some(place), !slots.is_empty());
+        recorder.slots.fill(&slots, step);
+    }
+
+    /// Copies and scalar accesses are drawn for their bytes of device memory, and in local memory only if marked.
+    pub(super) fn record_touch(&mut self, id: ActorId, site: SiteId, touch: &Touch) {
+        let Some(slots) = self.recorder.as_ref().map(|recorder| recorder.slots.of_touch(id, site, touch)) else { return };
+        let pipe = touch.work.pipe;
+        if slots.is_empty() && !matches!(pipe, Pipe::V | Pipe::M | Pipe::Mte1) {
+            return;
+        }
+        self.record_end_of_poll(id);
+        let Some(recorder) = &mut self.recorder else { return };
+        let key = Key { site, kind: StepKind::Compute, pipe, name: touch.work.name };
+        let step = recorder.work(id, key, u64::from(touch.run.bytes) * u64::from(touch.run.count), None, !slots.is_empty());
+        recorder.slots.fill(&slots, step);
+    }
+
+    /// The guest has come to its next request, or to its end.
+    pub(super) fn record_arrival(&mut self, id: ActorId) {
+        let Some(recorder) = &mut self.recorder else { return };
+        recorder.settle(id);
+        for (touch, site) in self.program.take_touches() {
+            let site = self.sites.id(&site);
+            self.record_touch(id, site, &touch);
+        }
+        self.recorder.iter_mut().for_each(|recorder| recorder.lane(id).present = None);
     }
 
     /// Notes one look at a flag. The laps of a loop become one step.
     pub(super) fn record_poll<'c>(&mut self, id: ActorId, target: Target, seen: impl Iterator<Item = &'c Clock>) {
         let Some(recorder) = &mut self.recorder else { return };
-        if recorder
-            .lanes
-            .entry(id)
-            .or_default()
-            .polling
-            .as_ref()
-            .is_some_and(|(_, other, seen)| *other != target && !seen.is_empty())
-        {
-            self.record_pending(id);
+        if recorder.lane(id).polling.as_ref().is_some_and(|(_, other, _)| *other != target) {
+            self.record_end_of_poll(id);
         }
         let polling = Some((self.actors[id].site, target, seen.map(|store| store.now).collect()));
         if let Some(recorder) = &mut self.recorder {
-            recorder.lanes.entry(id).or_default().polling = polling;
+            recorder.lane(id).polling = polling;
         }
     }
 
-    /// The actor's latest step has released these epochs.
+    /// The actor's latest step has released these epochs. Only that step may grow further, as in a loop that sets flags.
     pub(super) fn record_release(&mut self, first: Moment, epochs: u32) {
         self.record_pending(first.actor);
-        let Some(recorder) = &mut self.recorder else { return };
-        if let Some(last) =
-            recorder.lanes.get(&first.actor).and_then(|lane| lane.last).filter(|_| recorder.steps.len() < MAX_STEPS)
-        {
-            recorder.released.extend((0..epochs).map(|later| (Moment { epoch: first.epoch + later, ..first }, last)));
-        }
+        let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_full()) else { return };
+        let lane = recorder.lane(first.actor);
+        let Some(&last) = lane.steps.last() else { return };
+        lane.open.retain(|_, step| *step == last);
+        recorder.released.extend((0..epochs).map(|later| (Moment { epoch: first.epoch + later, ..first }, last)));
     }
 
     /// The actor's next step waits for this moment.
     pub(super) fn record_acquire(&mut self, id: ActorId, moment: Moment) {
-        if self.recorder.is_some() {
-            self.record_pending(id);
-            self.recorder.iter_mut().for_each(|recorder| recorder.acquire(id, moment));
-        }
+        self.record_pending(id);
+        self.recorder.iter_mut().for_each(|recorder| recorder.acquire(id, moment));
     }
 
-    /// The first member's step follows all that the others did before, and their steps follow it.
+    /// One member's step follows all that the others did or waited for, and their steps follow it.
     pub(super) fn record_barrier(&mut self, members: &[ActorId], text: &str) {
         members.iter().for_each(|&member| self.record_pending(member));
-        let (Some(recorder), Some((&first, others))) = (&mut self.recorder, members.split_last()) else { return };
-        let earlier: Vec<_> = others.iter().filter_map(|member| recorder.lanes.get(member)?.last).collect();
-        recorder.lanes.entry(first).or_default().after.extend(earlier);
-        recorder.push(first, self.actors[first].site, StepKind::Barrier, text.into(), 0, false);
-        let opened = recorder.lanes[&first].last;
+        let (Some(recorder), Some((&last, others))) = (&mut self.recorder, members.split_last()) else { return };
         for &member in others {
-            recorder.lanes.entry(member).or_default().after.extend(opened);
-            recorder.push(member, self.actors[member].site, StepKind::Barrier, text.into(), 0, false);
+            let lane = recorder.lane(member);
+            let earlier: Vec<_> = lane.after.iter().chain(lane.steps.last()).copied().collect();
+            recorder.lane(last).after.extend(earlier);
+        }
+        let meeting = Some(recorder.steps.len()).filter(|_| !recorder.is_full());
+        for &member in [last].iter().chain(others) {
+            recorder.lane(member).after.extend(meeting.filter(|_| member != last));
+            let entry = Entry::new(member, self.actors[member].site, StepKind::Barrier, text.into());
+            recorder.push(Entry { meeting, ..entry }, false);
         }
     }
 
     /// The next step of each server waits for what any of them waits for.
     pub(super) fn record_rendezvous(&mut self, servers: impl Iterator<Item = ActorId> + Clone) {
         let Some(recorder) = &mut self.recorder else { return };
-        let commits: Vec<_> =
-            servers.clone().filter_map(|server| recorder.lanes.get(&server)?.after.last().copied()).collect();
-        servers.for_each(|server| recorder.lanes.entry(server).or_default().after.extend(&commits));
+        let commits: Vec<_> = servers.clone().filter_map(|server| recorder.lane(server).after.last().copied()).collect();
+        servers.for_each(|server| recorder.lane(server).after.extend(&commits));
     }
 
-    pub(super) fn recorded_steps(&mut self) -> Vec<Step> {
-        let mut locations = FxHashMap::default();
-        let steps = self.recorder.take().map_or_else(Vec::new, |recorder| recorder.steps);
-        let locate = |(step, site): (Step, SiteId)| {
-            let location =
-                locations.entry(site).or_insert_with(|| self.program.locate(self.sites.site(site)).into_iter().next());
-            Step { location: location.clone(), ..step }
+    /// The steps, and for each of the script's marks the step of each subject.
+    pub(super) fn recorded_steps(&mut self) -> (Vec<Step>, Vec<Vec<Option<usize>>>) {
+        let Some(mut recorder) = self.recorder.take() else { return Default::default() };
+        let marked = recorder.finish_marks();
+        let mut chains: FxHashMap<SiteId, (Option<Location>, Arc<[Location]>)> = FxHashMap::default();
+        let step = |entry: Entry| {
+            let (location, callers) = chains.entry(entry.site).or_insert_with(|| {
+                let mut frames = self.program.locate(self.sites.site(entry.site)).into_iter();
+                (frames.next(), frames.collect())
+            });
+            let (text, Entry { actor, kind, pipe, after, bytes, blocked, meeting, .. }) = (entry.words(&self.memory), entry);
+            let (rank, core, location, callers) = (actor.rank.into(), Who::of(actor).to_string(), location.clone(), callers.clone());
+            Step { rank, core, kind, pipe, text, location, callers, after, bytes, blocked, meeting }
         };
-        steps.into_iter().map(locate).collect()
+        (recorder.steps.into_iter().map(step).collect(), marked)
     }
 }

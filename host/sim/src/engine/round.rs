@@ -84,7 +84,7 @@ impl Execution<'_> {
                 let (site, other_site) = (self.actors[one.server].site, self.actors[other.server].site);
                 self.error(violation.rule, one.server, site, |_| {
                     let runs = |arrival: &Arrival| format!("rank {} runs {}", arrival.server.rank, arrival.round);
-                    Detail::new(violation.to_string()).here(runs(one)).label(other_site, runs(other))
+                    Detail::new(violation.to_string()).here(runs(one)).label(other_site, runs(other)).by(other.server)
                 });
                 return Err(Stop::Halt);
             }
@@ -246,8 +246,8 @@ impl Execution<'_> {
         self.error(Rule::AllgatherPrefetch, writer, race.other.site, |this| {
             let bytes = this.memory.describe(input.buffer, &race.range);
             Detail::new(format!("{id} reads {bytes}, the input of {round}, ahead of time during {earlier_round}"))
-                .here(format!("{writer} may not have written them by then"))
-                .label(earlier_site, "the round that reads ahead is prepared here")
+                .here(format!("{writer} may not have written them by then")).access(&race.other, race.range.start)
+                .label(earlier_site, "the round that reads ahead is prepared here").by(id)
         });
     }
 }

@@ -51,6 +51,7 @@ impl Execution<'_> {
             Event::Request(site, request) => {
                 self.actors[id].site = self.sites.id(&site);
                 self.finish_store_before(id, &request);
+                self.record_arrival(id);
                 if self.account(id, &request).is_ok() {
                     return Some(request);
                 }
@@ -58,6 +59,7 @@ impl Execution<'_> {
             }
             Event::Returned => {
                 self.finish_store(id);
+                self.record_arrival(id);
                 self.effect(id, "return");
                 self.exit(id);
             }
@@ -67,6 +69,7 @@ impl Execution<'_> {
     }
 
     fn trapped(&mut self, id: ActorId, trap: Trap) {
+        self.record_arrival(id);
         let stack = self.actors[id].stack();
         let site = self.sites.id(&self.program.site_of_fault(trap.pc, trap.frame_pointer, stack.clone()));
         self.actors[id].site = site;

@@ -412,7 +412,7 @@ impl Explorer<'_> {
         let (mut steps, mut dumps) = (Vec::new(), Vec::new());
         if checker.record {
             self.bench.deadline = Instant::now().checked_add(checker.time_budget);
-            Outcome { steps, dumps, .. } = execute(&mut self.bench, Script { record: true, ..shown.script() })?;
+            Outcome { steps, dumps, .. } = crate::engine::record(&mut self.bench, shown.script(), &mut drafts)?;
         }
         let findings = publish(drafts, &self.bench.sites, self.bench.program);
         Ok(Report {
