@@ -61,12 +61,14 @@ impl Timeline {
         marked.iter().for_each(|&step| timeline.spans[span_of[step]].marked = true);
         let spans = |finding: &hccl_sched_sim::Finding| {
             let labelled = finding.labels.iter().map(|label| label.step);
-            let others = finding.steps.iter().map(|&step| Some(step)).filter(|step| labelled.clone().all(|it| it != *step));
+            let others =
+                finding.steps.iter().map(|&step| Some(step)).filter(|step| labelled.clone().all(|it| it != *step));
             labelled.clone().chain(others).map(|step| step.map(|step| span_of[step])).collect()
         };
         timeline.marks = findings.iter().map(spans).collect();
         timeline.add_arrows(steps, &span_of);
-        let causes = error.and(findings.first()).map(|error| causes(&error.steps, steps, &previous)).unwrap_or_default();
+        let causes =
+            error.and(findings.first()).map(|error| causes(&error.steps, steps, &previous)).unwrap_or_default();
         timeline.set_lead_up(causes.into_iter().map(|step| span_of[step]).collect());
         timeline
     }
@@ -114,7 +116,7 @@ impl Timeline {
                     let latest =
                         |of: fn(&Range<f64>) -> f64| twins.clone().map(|twin| of(&times[twin])).fold(0.0, f64::max);
                     let weight = |twin: &&Step| (twin.kind == StepKind::Transfer, twin.bytes);
-let slowest = twins.clone().rev().map(|twin| &steps[twin]).max_by_key(weight).unwrap_or(step);
+                    let slowest = twins.clone().rev().map(|twin| &steps[twin]).max_by_key(weight).unwrap_or(step);
                     let end = if step.blocked { horizon } else { latest(|time| time.end) };
                     let span = self.span(lane, kind(slowest), &slowest.text, latest(|time| time.start)..end);
                     self.spans[span].chain = step.location.as_ref().map(|location| {

@@ -36,7 +36,8 @@ impl Timeline {
     fn cut(&self, limit: usize) -> Self {
         let mut starts: Vec<_> = self.spans.iter().map(|span| span.start).collect();
         let end = *starts.select_nth_unstable_by(limit, f64::total_cmp).1;
-        let keeps = |index, span: &Span| span.start < end || span.blocked || span.marked || self.lead_up.contains(&index);
+        let keeps =
+            |index, span: &Span| span.start < end || span.blocked || span.marked || self.lead_up.contains(&index);
         let (mut spans, mut moved) = (Vec::new(), vec![None; self.spans.len()]);
         for (index, span) in self.spans.iter().enumerate().filter(|&(index, span)| keeps(index, span)) {
             moved[index] = Some(spans.len());

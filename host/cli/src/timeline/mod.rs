@@ -134,7 +134,17 @@ impl Timeline {
     /// Adds a span, with its time in microseconds, and returns its number.
     fn span(&mut self, lane: usize, kind: Kind, text: impl Into<String>, time: Range<f64>) -> usize {
         let Range { start, end } = time;
-        self.spans.push(Span { lane, kind, text: text.into(), start, end, chain: None, pipe: None, marked: false, blocked: false });
+        self.spans.push(Span {
+            lane,
+            kind,
+            text: text.into(),
+            start,
+            end,
+            chain: None,
+            pipe: None,
+            marked: false,
+            blocked: false,
+        });
         self.spans.len() - 1
     }
 

@@ -40,7 +40,8 @@ pub(super) fn write(timeline: &Timeline, out: &mut impl Write) -> Result<()> {
             args["pipe"] = pipe.as_str().into();
         }
         if span.marked {
-            let findings = timeline.findings.iter().zip(&timeline.marks).filter(|(_, spans)| spans.contains(&Some(index)));
+            let findings =
+                timeline.findings.iter().zip(&timeline.marks).filter(|(_, spans)| spans.contains(&Some(index)));
             args["findings"] = findings.map(|(finding, _)| finding.rule.as_str()).collect();
         }
         let (start, end) = (on_grid(span.start), on_grid(span.end));

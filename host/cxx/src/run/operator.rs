@@ -83,7 +83,13 @@ fn tensor(caller: Caller, name: &str, raw: raw::Tensor) -> Judged<Tensor> {
 }
 
 /// A tensor that has no address yet.
-pub(super) fn shaped(name: &str, element: ElementType, format: u32, shape: Vec<i64>, storage_shape: Vec<i64>) -> Judged<Tensor> {
+pub(super) fn shaped(
+    name: &str,
+    element: ElementType,
+    format: u32,
+    shape: Vec<i64>,
+    storage_shape: Vec<i64>,
+) -> Judged<Tensor> {
     let Some(bits) = element.bits() else {
         return refused!("the tensor `{name}` has the type {element}, which is none of the DT_* that a check supports");
     };
@@ -145,7 +151,13 @@ pub(super) fn run(caller: Caller, name: &str, [tensors, attributes, ready]: [u64
     call(caller, name, &tensors, &attributes, ready)
 }
 
-pub(super) fn call(caller: Caller, name: &str, tensors: &[(String, Vec<Tensor>)], attributes: &[(String, Value)], ready: u64) -> Judged<()> {
+pub(super) fn call(
+    caller: Caller,
+    name: &str,
+    tensors: &[(String, Vec<Tensor>)],
+    attributes: &[(String, Value)],
+    ready: u64,
+) -> Judged<()> {
     let (program, me) = (caller.program(), caller.me());
     let operator = aside(caller, || program.operators.get(name))?;
     let definition = &operator.definition;

@@ -26,11 +26,25 @@ const UNWRITTEN: u8 = 0xff;
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Step {
-    Allocate { tensor: u64, name: String, element: ElementType, format: u32, shape: Vec<i64>, storage_shape: Vec<i64> },
+    Allocate {
+        tensor: u64,
+        name: String,
+        element: ElementType,
+        format: u32,
+        shape: Vec<i64>,
+        storage_shape: Vec<i64>,
+    },
     Write(u64),
     Read(u64),
-    Run { operator: String, tensors: Vec<(String, Vec<u64>)>, attributes: Vec<(String, Value)> },
-    Group { name: String, members: Vec<u32> },
+    Run {
+        operator: String,
+        tensors: Vec<(String, Vec<u64>)>,
+        attributes: Vec<(String, Value)>,
+    },
+    Group {
+        name: String,
+        members: Vec<u32>,
+    },
     Barrier,
     /// An assertion has failed.
     Fail(String),
@@ -77,7 +91,9 @@ pub(super) fn next_step(caller: Caller) -> Judged<u64> {
         (program.operators.observer)(true);
         let answer = exchange(rank, remote.is_none(), remote.as_ref().map_or(&[], |remote| &remote.bytes));
         (program.operators.observer)(false);
-        answer.map_err(|cause| Error::Refused(format!("the host function runs in Python, which does not answer: {cause}")))
+        answer.map_err(|cause| {
+            Error::Refused(format!("the host function runs in Python, which does not answer: {cause}"))
+        })
     })?;
     program.hosts.borrow_mut().remotes.insert(rank, Remote { step: answer.step, bytes, ..remote.unwrap_or_default() });
     Ok(answer.line)
@@ -101,7 +117,8 @@ pub(super) fn take_step(caller: Caller) -> Judged<u64> {
         }
         Step::Read(number) => read = copy_of(caller, &find(&number)?),
         Step::Run { operator, tensors: given, attributes } => {
-            let argument = |(name, numbers): (String, Vec<u64>)| Ok((name, numbers.iter().map(find).collect::<Judged<_>>()?));
+            let argument =
+                |(name, numbers): (String, Vec<u64>)| Ok((name, numbers.iter().map(find).collect::<Judged<_>>()?));
             let given = given.into_iter().map(argument).collect::<Judged<Vec<_>>>()?;
             operator::call(caller, &operator, &given, &attributes, 0)?;
         }
@@ -122,7 +139,16 @@ pub(super) fn take_step(caller: Caller) -> Judged<u64> {
 fn copy_of(caller: Caller, &Tensor { address: device, bytes, .. }: &Tensor) -> Vec<u8> {
     let (mut values, mut written) = (vec![0; bytes as usize], vec![0; bytes as usize]);
     let (local, defined) = (values.as_mut_ptr(), written.as_mut_ptr());
-    caller.ask(Request::CopyIn(Pieces { device, device_pitch: 0, local, defined, local_pitch: 0, bytes, count: 1, issue: None }));
+    caller.ask(Request::CopyIn(Pieces {
+        device,
+        device_pitch: 0,
+        local,
+        defined,
+        local_pitch: 0,
+        bytes,
+        count: 1,
+        issue: None,
+    }));
     values.iter_mut().zip(written).filter(|(_, written)| *written == 0).for_each(|(value, _)| *value = UNWRITTEN);
     values
 }

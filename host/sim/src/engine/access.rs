@@ -109,7 +109,7 @@ impl Execution<'_> {
             match this.memory[place.buffer].shadow.writers(undefined.clone()).next() {
                 Some((piece, copy)) => detail
                     .label(copy.site, format!("{} copied them here from memory that was never written", copy.actor))
-.access(copy, piece.start),
+                    .access(copy, piece.start),
                 None => detail,
             }
         });

@@ -212,7 +212,8 @@ impl Execution<'_> {
             let other = if store.actor == id { "its own copy".into() } else { store.actor.to_string() };
             Detail::new(format!("{id} writes back a cache line, and can undo what {other} wrote to {bytes}"))
                 .here(format!("this scalar store makes the line dirty, and all its {LINE} bytes are written back"))
-                .label(store.site, format!("{other} writes those bytes here")).access(&store, lost.range.start)
+                .label(store.site, format!("{other} writes those bytes here"))
+                .access(&store, lost.range.start)
                 .note("that store is ordered neither before the line is brought in, nor after it is written back")
         });
     }
@@ -308,7 +309,9 @@ impl Execution<'_> {
                 } else {
                     "this scalar store is not flushed before it is handed over"
                 })
-                .access(&store, range.start).label(this.actors[id].site, format!("{reader} {reads}")).by(id)
+                .access(&store, range.start)
+                .label(this.actors[id].site, format!("{reader} {reads}"))
+                .by(id)
         });
     }
 }

@@ -141,7 +141,11 @@ impl Draft {
         };
         let sites = [self.site].into_iter().chain(labels.iter().map(|label| label.0));
         let returned = returned.map(|actor| Subject { actor, site: SiteId::NONE, which: Which::Return });
-        Marks { rule: self.rule, severity: self.severity, subjects: sites.enumerate().map(subject).chain([returned]).collect() }
+        Marks {
+            rule: self.rule,
+            severity: self.severity,
+            subjects: sites.enumerate().map(subject).chain([returned]).collect(),
+        }
     }
 
     /// Adds the hang that it has caused.
@@ -182,7 +186,16 @@ impl Execution<'_> {
         let detail = describe(self);
         self.findings.places.insert((rule, severity, site), self.findings.drafts.len());
         let severity = if denied { Severity::Error } else { severity };
-        self.findings.drafts.push(Draft { rule, severity, hard, actor: id, site, detail, touched: [id].into(), steps: Vec::new() });
+        self.findings.drafts.push(Draft {
+            rule,
+            severity,
+            hard,
+            actor: id,
+            site,
+            detail,
+            touched: [id].into(),
+            steps: Vec::new(),
+        });
         self.mark_steps(self.findings.drafts.len() - 1);
     }
 

@@ -101,7 +101,8 @@ impl Execution<'_> {
             self.error(Rule::FlagMisuse, id, gain.site, |_| {
                 Detail::new(format!("flag {flag} of {target} is in use in two modes at once"))
                     .here(format!("{id} sets it here"))
-                    .label(earlier.site, format!("{} sets it here, in another mode", earlier.setter)).by(earlier.setter)
+                    .label(earlier.site, format!("{} sets it here, in another mode", earlier.setter))
+                    .by(earlier.setter)
             });
         }
         if awaited {
@@ -152,7 +153,8 @@ impl Execution<'_> {
             self.error(Rule::FlagMisuse, id, site, |_| {
                 Detail::new(format!("flag {flag} is one of the ids 11 to 14, which SyncAll uses"))
                     .here("set here")
-                    .label(barrier, "the kernel also calls SyncAll").by(caller)
+                    .label(barrier, "the kernel also calls SyncAll")
+                    .by(caller)
             });
         }
     }

@@ -70,7 +70,8 @@ fn add_words(entry: &mut Entry, words: &str) {
 
 impl Slots {
     pub(super) fn new(wanted: &[Marks]) -> Self {
-        let subjects = wanted.iter().enumerate().flat_map(|(at, it)| it.subjects.iter().flatten().map(move |it| (at, it)));
+        let subjects =
+            wanted.iter().enumerate().flat_map(|(at, it)| it.subjects.iter().flatten().map(move |it| (at, it)));
         let slot = |(finding, subject): (_, &Subject)| Slot {
             finding,
             subject: subject.clone(),
@@ -190,7 +191,8 @@ impl Execution<'_> {
             let (actor, lane) = (&self.actors[id], recorder.lanes.entry(id).or_default());
             let is_here = |step: &usize| recorder.steps[*step].site == site;
             let is_under_way = actor.site == site && actor.state != State::Idle;
-            let is_waiting = actor.wait().is_some_and(|wait| *wait != Wait::Launch) || lane.polling.as_ref().is_some_and(|polling| polling.0 == site);
+            let is_waiting = actor.wait().is_some_and(|wait| *wait != Wait::Launch)
+                || lane.polling.as_ref().is_some_and(|polling| polling.0 == site);
             slot.steps[0] = match which {
                 Which::Return => None,
                 _ if is_under_way => lane.present.filter(|step| is_here(step) && !is_waiting),

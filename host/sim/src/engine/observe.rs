@@ -182,7 +182,8 @@ impl Execution<'_> {
             (self.memory.describe(*buffer, &(range.start..range.start + length)), u64::from_le_bytes(word));
         match self.memory[*buffer].shadow.writers(range.clone()).last() {
             Some((piece, writer)) => detail
-                .label(writer.site, format!("the last store is here, by {}", writer.actor)).access(writer, piece.start)
+                .label(writer.site, format!("the last store is here, by {}", writer.actor))
+                .access(writer, piece.start)
                 .note(format!("{bytes} hold {value}, last written by {}", writer.actor)),
             None => detail.note(format!("{bytes} hold {value}, and nobody has written them")),
         }

@@ -85,7 +85,8 @@ impl Execution<'_> {
         }
         let which = |touch: &Touch| {
             let (Work { name, pipe, .. }, bytes) = (touch.work, touch.run.extent());
-            let words = format!("{name} {} bytes {}..{} of {memory}", verb(touch), bytes.start - start, bytes.end - start);
+            let words =
+                format!("{name} {} bytes {}..{} of {memory}", verb(touch), bytes.start - start, bytes.end - start);
             Which::Local { address: conflict.address, pipe, writes: touch.writes, words }
         };
         self.report(Rule::PipeRace, severity, id, second, |this| {
@@ -95,8 +96,10 @@ impl Execution<'_> {
             let still = if earlier.writes { "writing" } else { "reading" };
             let message = format!("on {id}, {b} {} {place} while {a} may still be {still} it", verb(later));
             let detail = Detail::new(message)
-                .here(format!("{b} {} it on {to}", verb(later))).step(id, which(later))
-                .label(first, format!("{a} {} it on {from}", verb(earlier))).step(id, which(earlier))
+                .here(format!("{b} {} it on {to}", verb(later)))
+                .step(id, which(later))
+                .label(first, format!("{a} {} it on {from}", verb(earlier)))
+                .step(id, which(earlier))
                 .note(this.advice((from, first), (to, second)));
             match severity {
                 Severity::Warning if from == Pipe::S => {

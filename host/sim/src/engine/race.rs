@@ -77,11 +77,12 @@ impl Execution<'_> {
             let detail =
                 Detail::new(format!("{} {first_deed} {bytes} while {other_party} {second_deed} them", main.actor))
                     .here(format!("{}{} {first_deed} them{}", prepared(&main), main.actor, on(&main)))
-.access(&main, range.start)
+                    .access(&main, range.start)
                     .label(
                         second.site,
                         format!("{}{} {second_deed} them{}", prepared(&second), second.actor, on(&second)),
-                    ).access(&second, range.start);
+                    )
+                    .access(&second, range.start);
             let detail = this.tell_missing_order(detail, &other, &access);
             let spins =
                 both.iter().any(|(load, writes)| !writes && this.actors[load.actor].progress.repeats(load.site));
@@ -155,8 +156,10 @@ impl Execution<'_> {
             let bytes = this.memory.describe(place.buffer, &range);
             Detail::new(format!("{id} relies on {bytes} across a collective that stages its data there"))
                 .here("read after the collective")
-                .label(store.site, "written before it").access(&store, range.start)
-                .label(prepared, "on a device, this collective overwrites the start of the window").by(server)
+                .label(store.site, "written before it")
+                .access(&store, range.start)
+                .label(prepared, "on a device, this collective overwrites the start of the window")
+                .by(server)
         });
     }
 }

@@ -194,7 +194,9 @@ impl Execution<'_> {
 
     /// Makes a step of the actor's polls since its last one.
     pub(super) fn record_pending(&mut self, id: ActorId) {
-        let Some((site, target, seen)) = self.recorder.as_mut().and_then(|it| it.lane(id).polling.take()) else { return };
+        let Some((site, target, seen)) = self.recorder.as_mut().and_then(|it| it.lane(id).polling.take()) else {
+            return;
+        };
         let entry = Entry::new(id, site, StepKind::Wait, format!("polls {}", self.name_target(target)));
         let Some(recorder) = &mut self.recorder else { return };
         seen.into_iter().for_each(|store| recorder.acquire(id, store));
@@ -221,14 +223,17 @@ impl Execution<'_> {
         }
         let is_remote = place.buffer.rank != id.rank && access.via != Via::Host;
         let kind = if is_remote { StepKind::Transfer } else { StepKind::Compute };
-        let (key, bytes) = (Key { site: access.site, kind, pipe: access.pipe(), name }, place.range.end - place.range.start);
+        let (key, bytes) =
+            (Key { site: access.site, kind, pipe: access.pipe(), name }, place.range.end - place.range.start);
         let step = recorder.work(id, key, bytes, Some(place), !slots.is_empty());
         recorder.slots.fill(&slots, step);
     }
 
     /// Copies and scalar accesses are drawn for their bytes of device memory, and in local memory only if marked.
     pub(super) fn record_touch(&mut self, id: ActorId, site: SiteId, touch: &Touch) {
-        let Some(slots) = self.recorder.as_ref().map(|recorder| recorder.slots.of_touch(id, site, touch)) else { return };
+        let Some(slots) = self.recorder.as_ref().map(|recorder| recorder.slots.of_touch(id, site, touch)) else {
+            return;
+        };
         let pipe = touch.work.pipe;
         if slots.is_empty() && !matches!(pipe, Pipe::V | Pipe::M | Pipe::Mte1) {
             return;
@@ -236,7 +241,8 @@ impl Execution<'_> {
         self.record_end_of_poll(id);
         let Some(recorder) = &mut self.recorder else { return };
         let key = Key { site, kind: StepKind::Compute, pipe, name: touch.work.name };
-        let step = recorder.work(id, key, u64::from(touch.run.bytes) * u64::from(touch.run.count), None, !slots.is_empty());
+        let step =
+            recorder.work(id, key, u64::from(touch.run.bytes) * u64::from(touch.run.count), None, !slots.is_empty());
         recorder.slots.fill(&slots, step);
     }
 
@@ -299,7 +305,8 @@ impl Execution<'_> {
     /// The next step of each server waits for what any of them waits for.
     pub(super) fn record_rendezvous(&mut self, servers: impl Iterator<Item = ActorId> + Clone) {
         let Some(recorder) = &mut self.recorder else { return };
-        let commits: Vec<_> = servers.clone().filter_map(|server| recorder.lane(server).after.last().copied()).collect();
+        let commits: Vec<_> =
+            servers.clone().filter_map(|server| recorder.lane(server).after.last().copied()).collect();
         servers.for_each(|server| recorder.lane(server).after.extend(&commits));
     }
 
@@ -313,8 +320,10 @@ impl Execution<'_> {
                 let mut frames = self.program.locate(self.sites.site(entry.site)).into_iter();
                 (frames.next(), frames.collect())
             });
-            let (text, Entry { actor, kind, pipe, after, bytes, blocked, meeting, .. }) = (entry.words(&self.memory), entry);
-            let (rank, core, location, callers) = (actor.rank.into(), Who::of(actor).to_string(), location.clone(), callers.clone());
+            let (text, Entry { actor, kind, pipe, after, bytes, blocked, meeting, .. }) =
+                (entry.words(&self.memory), entry);
+            let (rank, core, location, callers) =
+                (actor.rank.into(), Who::of(actor).to_string(), location.clone(), callers.clone());
             Step { rank, core, kind, pipe, text, location, callers, after, bytes, blocked, meeting }
         };
         (recorder.steps.into_iter().map(step).collect(), marked)

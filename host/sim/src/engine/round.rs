@@ -246,8 +246,10 @@ impl Execution<'_> {
         self.error(Rule::AllgatherPrefetch, writer, race.other.site, |this| {
             let bytes = this.memory.describe(input.buffer, &race.range);
             Detail::new(format!("{id} reads {bytes}, the input of {round}, ahead of time during {earlier_round}"))
-                .here(format!("{writer} may not have written them by then")).access(&race.other, race.range.start)
-                .label(earlier_site, "the round that reads ahead is prepared here").by(id)
+                .here(format!("{writer} may not have written them by then"))
+                .access(&race.other, race.range.start)
+                .label(earlier_site, "the round that reads ahead is prepared here")
+                .by(id)
         });
     }
 }

@@ -252,11 +252,14 @@ impl Execution<'_> {
             let detail = Detail::new(violation.to_string());
             match other {
                 Some(other) if early => detail
-                    .here(format!("{actor} erases the completion signals here")).by(actor)
-                    .label(other.site, format!("{} may not have seen its signal yet", other.moment.actor)).by(other.moment.actor),
+                    .here(format!("{actor} erases the completion signals here"))
+                    .by(actor)
+                    .label(other.site, format!("{} may not have seen its signal yet", other.moment.actor))
+                    .by(other.moment.actor),
                 Some(other) => detail
                     .here(format!("called on {actor}"))
-                    .label(other.site, format!("called on {}", other.moment.actor)).by(other.moment.actor),
+                    .label(other.site, format!("called on {}", other.moment.actor))
+                    .by(other.moment.actor),
                 None => detail.here(format!("called on {actor}")),
             }
         };
