@@ -151,7 +151,7 @@ fn pairs(types: &Types) -> impl Iterator<Item = [Type; 2]> {
 
 fn try_row(row: &Row, number: u16, platform: Platform) {
     let mut random = Rng::with_seed(number.into());
-    let mut cores = [0, 1].map(|_| Core::new(platform, CoreKind::Aiv).unwrap());
+    let mut cores = [0, 1].map(|_| Core::new(platform, CoreKind::Aiv, true).unwrap());
     let is_elementwise = matches!(row.meaning, Meaning::Elementwise(_));
     for types in pairs(&row.types[generation(platform)]) {
         let mut done = 0;
