@@ -109,7 +109,7 @@ def attempt(request: Request, *more: str) -> Report | Error:
 def sweep(files: Paths | HostFunction, *, executor: Executor | None = None, **options: Unpack[SweepOptions]) -> Sweep:
     """Checks each combination of the values of `platform`, `ranks`, `blocks`, the macros and so on.
 
-    Each is a task for `executor`, by default a thread for each CPU. Workers on other machines need this package,
+    Each is a task for `executor`, by default a thread for each CPU. Other machines need this package,
     a C++ compiler, and the files and the current folder at the same paths.
     """
     if executor is None:

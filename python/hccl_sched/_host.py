@@ -1,7 +1,7 @@
 """Serves a host function in Python to the command, whose side is `host/cxx/src/run/remote.rs`.
 
 Each rank's call runs on a thread of its own, one thread at a time, and stops at each step until the checker has taken
-it. A later execution is served from the record, until a step reads other bytes than before: then the function runs again.
+it. A later execution is served from the record, until a step reads other bytes: then the function runs again.
 """
 
 from __future__ import annotations

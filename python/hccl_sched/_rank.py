@@ -47,7 +47,7 @@ def dimensions(shape: int | Iterable[int]) -> tuple[int, ...]:
 
 
 class Tensor:
-    """Device memory of one rank, with a type and a shape. Findings call it by the first argument that it is given as."""
+    """Device memory of one rank, with a type and a shape. Findings name it after the first argument that it is."""
 
     def __init__(
         self, rank: Rank, shape: tuple[int, ...], dtype: Any, format: str, logical: int | Iterable[int] | None

@@ -159,3 +159,15 @@ def test_ctrl_c_stops_a_host_function_that_is_busy():
         if thread.name.startswith("hccl_sched"):
             thread.join(30)
             assert not thread.is_alive()
+
+
+def test_the_readmes_example_passes_and_shows_its_race(monkeypatch):
+    root = OPERATORS.parents[2]
+    readme = (root / "README.md").read_text()
+    monkeypatch.chdir(root / "device/examples/moe")
+    example = readme.split("```python\n")[1].split("```")[0]
+    exec(example, {})
+    with pytest.raises(AssertionError, match=r"error\[data-race\]") as failure:
+        exec(example.replace("ranks=8)", 'ranks=8, defines={"ONE_HALF": None})'), {})
+    [place] = (line for line in readme.splitlines() if "-->" in line)
+    assert place in str(failure.value)

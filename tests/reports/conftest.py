@@ -1,4 +1,4 @@
-"""Runs the release binary on the command line's test kernels, in a folder of its own."""
+"""Runs the release binary on the command line's test kernels and some acceptance cases, in a folder of its own."""
 
 import os
 import shutil
@@ -14,6 +14,8 @@ BINARY = os.environ.get("HCCL_SCHED_BINARY", ROOT / "target/release/hccl-sched")
 @pytest.fixture
 def run(tmp_path):
     shutil.copytree(ROOT / "host/cli/tests/cli/kernels", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/acceptance/memory", tmp_path / "memory")
+    shutil.copytree(ROOT / "tests/acceptance/operators", tmp_path / "operators")
 
     def run(*words, code, under=()):
         done = subprocess.run([*under, BINARY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=120)

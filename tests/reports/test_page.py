@@ -13,7 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
 
 
 @pytest.fixture
@@ -61,6 +62,36 @@ def test_a_hang_on_64_ranks(show):
     assert "never finishes" in steps.last.inner_text()
     steps.filter(has_text="Finalize").last.click()
     assert "hccl.Finalize()" in page.inner_text(".line.selected")
+
+
+def test_a_click_leads_to_either_access_of_a_race_and_to_its_caller(show):
+    page = show("check", "memory/colliding_layouts.cpp", "--platform=a2", "-DHANDSHAKE_AT=2048", code=1)
+    accesses = [("writes", "*reinterpret_cast<volatile", "HANDSHAKE_AT"), ("reads", "Ints(from)[i]", "CopyLines(y")]
+    for deed, helper, caller in accesses:
+        page.locator(".finding .row", has_text=f"{deed} them").click()
+        assert f"{deed} bytes 2048..2052 of rank 0's window" in page.inner_text("#selection")
+        expect(page.locator(".span.selected.marked")).to_be_in_viewport(ratio=0.9)
+        assert helper in page.inner_text(".line.selected")
+        page.locator("#frames .row").last.click()
+        assert page.inner_text("#file") == "memory/colliding_layouts.cpp" and caller in page.inner_text(
+            ".line.selected"
+        )
+
+    page.locator(".span.transfer.marked").last.click()
+    assert "writes bytes" in page.inner_text("#selection")
+
+
+def test_a_core_unfolds_into_its_pipes_and_its_writes_to_a_peer_communicate(show):
+    page = show("check", "operators/row_exchange.cpp", "--operator=operators/row_exchange", "--platform=a3", code=0)
+    assert float(re.search(r"communication ([\d.]+)", page.inner_text("#overlap"))[1]) > 0
+    assert page.locator(".span.round").count() == page.locator("text.pipe").count() == 0
+
+    page.locator(".unfolds").first.click()
+    assert page.locator("text.pipe").all_text_contents() == ["S", "MTE2", "V", "MTE3"]
+    row, write = page.locator("text.pipe").last.bounding_box(), page.locator(".span.transfer").first.bounding_box()
+    assert write["y"] < row["y"] + row["height"] / 2 < write["y"] + write["height"]
+    page.locator(".unfolds").first.click()
+    assert page.locator("text.pipe").count() == 0
 
 
 def test_chart_finding_and_source_share_a_laptops_window(show):

@@ -73,7 +73,7 @@ Each finding names one of these rules, and `hccl-sched explain RULE` prints its 
 platform: an **error** means that a hang or wrong data is possible there, and the rest are **warnings**. The table gives
 the usual one. `--allow` and `--deny` [change it](command-line.md#rule-levels).
 
-What a device does is read or inferred from the vendor's source and manual. None of it was observed on an NPU.
+What a device does is read or inferred from the vendor's source and manual.
 
 | Rule | Severity | Platforms |
 |---|---|---|

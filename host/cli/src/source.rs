@@ -5,7 +5,7 @@ use std::env;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hccl_sched_sim::Location;
@@ -46,9 +46,22 @@ impl From<&Location> for Place {
     fn from(location: &Location) -> Self {
         // Debug information has absolute paths. Those under the current folder read better without it.
         let folder = env::current_dir().unwrap_or_default();
-        let file = location.file.strip_prefix(folder).unwrap_or(&location.file);
-        Self { file: file.components().collect::<PathBuf>().to_string_lossy().into_owned(), line: location.line }
+        let file = without_detours(location.file.strip_prefix(folder).unwrap_or(&location.file));
+        Self { file: file.to_string_lossy().into_owned(), line: location.line }
     }
+}
+
+/// `a/c` for `a/b/../c`, so that a header which several folders include has one name. After a link, `..` leads elsewhere.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir && plain.file_name().is_some() && !plain.is_symlink() {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }
 
 /// Reads a whole file, or refuses one of more than `limit` bytes.

@@ -1,6 +1,6 @@
 // The timeline page around its chart: the findings, the source, the controls, and the start.
 const KINDS = {
-  compute: "compute", round: "round", transfer: "peer memory", commit: "Commit", wait: "Wait", barrier: "barrier or flag", call: "other call",
+  compute: "compute", round: "round", transfer: "peer memory", commit: "Commit", wait: "Wait", barrier: "barrier or cross-core flag", call: "other call",
   serial: "serial", blocked: "never finishes",
 };
 // With more groups of lanes than this, arrows between them cross everything else.

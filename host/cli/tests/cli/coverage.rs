@@ -63,3 +63,15 @@ fn a_pass_names_the_calls_that_no_core_reached_in_any_configuration() {
 fn coverage_never_replaces_an_input() {
     Folder::new().run("check sum.cpp --coverage sum.cpp").refuses("both an input and an output");
 }
+
+#[test]
+fn a_file_has_one_name_however_it_is_included() {
+    let folder = folder();
+    folder.write("deep/er/check.cpp", "#include \"../../my kernels/branches.cpp\"\n");
+    std::os::unix::fs::symlink("deep/er", folder.path("link")).unwrap();
+    for (check, name) in [("deep/er", "my kernels"), ("link", "link/../../my kernels")] {
+        folder.run(&format!("check {check}/check.cpp -DMODE=0 --coverage lines.info")).exits(0);
+        let lcov = String::from_utf8(folder.read("lines.info")).unwrap();
+        assert!(lcov.starts_with(&format!("TN:\nSF:{name}/branches.cpp\n")), "{lcov}");
+    }
+}

@@ -4,8 +4,12 @@
 //! to report (`a|b`: one of the two). In the `EXACT` folders that must be the only error, and the warnings must be those
 //! that follow `with`. A list of platforms is a case for each. A case runs in its kernel's folder.
 //!
+//! A case that fails also has its [timeline] judged.
+//!
 //! A plain `cargo test` runs one case for each result that a kernel file expects, and `-- --include-ignored` runs all.
 //! `HCCL_SCHED_BINARY` names another binary to test, such as a release.
+
+mod timeline;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -47,7 +51,7 @@ fn main() -> ExitCode {
     let mut covered = HashSet::new();
     for case in cases {
         let path = case.kernel.strip_prefix(ROOT).unwrap();
-        let name = format!("{} {}", path.display(), case.arguments.join(" "));
+        let name = format!("{} {} => {}", path.display(), case.arguments.join(" "), case.outcomes.join("|"));
         if ALSO_CLANG.iter().any(|folder| path.starts_with(folder)) {
             let case = case.clone();
             trials.push(
@@ -131,6 +135,9 @@ impl Case {
                 None => command.arg(argument),
             };
         }
+        let folder = tempfile::tempdir()?;
+        let page = (!["pass", "assumed"].contains(&&*self.outcomes[0])).then(|| folder.path().join("page.html"));
+        command.args(page.iter().flat_map(|page| ["--timeline".as_ref(), page.as_os_str()]));
         let output = command.output()?;
         let report: Value = serde_json::from_slice(&output.stdout)
             .map_err(|_| format!("{}, no report: {}", output.status, String::from_utf8_lossy(&output.stderr)))?;
@@ -148,6 +155,7 @@ impl Case {
         };
         warnings.sort_unstable_by_key(|found| self.warnings.iter().position(|expected| expected == found));
         let no_others = !self.exact || (errors.len() <= 1 && warnings == self.warnings);
-        ensure(holds && no_others, format!("{}: {report:#}", output.status))
+        ensure(holds && no_others, format!("{}: {report:#}", output.status))?;
+        page.map_or(Ok(()), |page| timeline::judge(&fs::read_to_string(page)?))
     }
 }
