@@ -24,12 +24,16 @@ pub(crate) struct Call {
     pub(crate) reached: bool,
 }
 
-/// The calls that were reached in none of `outcomes`.
+/// The calls that were reached in none of `outcomes`. An operator often brings whole files for other chips and tiling
+/// keys, so a gap in a file that is in use comes first.
 pub(super) fn unreached(outcomes: &[Outcome]) -> Vec<&Call> {
     let calls = outcomes.iter().flat_map(|outcome| &outcome.calls);
     let mut seen: HashSet<_> =
         calls.clone().filter(|call| call.reached).map(|call| (&call.name, &call.place)).collect();
-    calls.filter(|call| seen.insert((&call.name, &call.place))).collect()
+    let in_use: HashSet<_> = seen.iter().map(|(_, place)| &place.file).collect();
+    let mut unreached: Vec<_> = calls.filter(|call| seen.insert((&call.name, &call.place))).collect();
+    unreached.sort_by_key(|call| !in_use.contains(&call.place.file));
+    unreached
 }
 
 /// A sentence on those calls, if there are any.

@@ -75,3 +75,12 @@ fn a_file_has_one_name_however_it_is_included() {
         assert!(lcov.starts_with(&format!("TN:\nSF:{name}/branches.cpp\n")), "{lcov}");
     }
 }
+
+#[test]
+fn gaps_in_a_file_that_is_in_use_are_named_first() {
+    let folder = folder();
+    let unused = "#include \"kernel_operator.h\"\nvoid Unused(AscendC::Hccl<>& hccl) { hccl.Commit(0); }\n";
+    folder.write("all.cpp", format!("{unused}#include \"my kernels/branches.cpp\"\n"));
+    let report = folder.run("check all.cpp -DMODE=0").exits(0).stdout;
+    assert!(report.contains(&format!("{}, Hccl::Commit at all.cpp:2.", place("PipeBarrier"))), "{report}");
+}
