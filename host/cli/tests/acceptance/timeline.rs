@@ -90,7 +90,7 @@ fn labels_are_steps<'p>(page: &'p Page, finding: &Finding, marks: &[Option<usize
 /// has no bytes of the user's, and its steps are calls.
 fn accesses_are_named(finding: &Finding, steps: &[&Span]) -> Result<(), String> {
     let is_named = |span: &Span| {
-        let has_deed = ["read", "writ", "updat", "add", "deliver"].iter().any(|deed| span.text.contains(deed));
+        let has_deed = ["read", "writ", "updat", "deliver"].iter().any(|deed| span.text.contains(deed));
         let has_bytes = span.text.split("bytes ").any(|rest| rest.contains("..") && rest.contains(" of "));
         (has_deed && has_bytes) || finding.message.contains("InitV2")
     };
