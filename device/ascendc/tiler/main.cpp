@@ -62,6 +62,7 @@ static std::string Tile(const ops::OpDef& definition) {
     return Object({{"bytes", Bytes(context.tiling_.data_, std::min(context.tiling_.bytes_, kTilingCapacity))},
                    {"key", std::to_string(context.key_)},
                    {"blocks", std::to_string(context.blocks_)},
+                   {"schedule_mode", std::to_string(context.scheduleMode_)},
                    {"workspace_bytes", std::to_string(context.workspaces_[0])}});
 }
 

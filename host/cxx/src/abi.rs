@@ -32,7 +32,7 @@ mirrored! {
         Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes
     }
     HostCall {
-        Group NamedWindow NewTensor Run NextStep TakeStep
+        Group NamedWindow NewTensor Run NextStep TakeStep Join
     }
     Access {
         Plain Volatile Bulk

@@ -65,6 +65,9 @@ pub struct Identity {
     pub ranks: u32,
     /// `None` for a host function.
     pub core: Option<CoreId>,
+    /// A core's stream, and the number of its launch.
+    pub stream: u8,
+    pub launch: u32,
     /// The launch's kernel type; meaningless for a host function.
     pub kernel_type: KernelType,
     /// The launch's blocks; for a host function, `--blocks`.
@@ -124,6 +127,15 @@ impl Default for Contexts<'_> {
     fn default() -> Self {
         Self { communicators: [0, 1], peer_links: &[] }
     }
+}
+
+/// How a launch waits for its turn.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Queued {
+    /// 0 or 1.
+    pub stream: u8,
+    /// Schedule mode 1: it starts only when all its blocks fit.
+    pub at_once: bool,
 }
 
 /// Work that is no part of the program, such as compiling a kernel.
@@ -248,14 +260,17 @@ pub enum Request<'a> {
     },
     /// Host only: `Rank::Tiling`. Answers the address of the copy.
     Tiling(&'a [u8]),
-    /// Host only. `kernel` comes back in [`Program::run_core`].
+    /// Host only. Queues a launch, the next in number. `kernel` comes back in [`Program::run_core`].
     Launch {
         kernel: usize,
         kernel_type: KernelType,
         blocks: u32,
         tiling_key: u64,
+        queued: Queued,
         contexts: Contexts<'a>,
     },
+    /// Host only. Returns when both streams are empty. A host function must end with none in use.
+    Join,
     /// Host only. Makes a communicator of these ranks, which exist and differ, and answers its number. One rank asks
     /// for all.
     Communicator {

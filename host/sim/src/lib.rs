@@ -30,6 +30,7 @@ mod explore;
 mod fiber;
 #[doc(hidden)]
 pub mod guest;
+mod jam;
 mod memory;
 #[expect(missing_docs, reason = "only `Pipe` is public, and bindings get the rest through `guest`")]
 mod pipes;

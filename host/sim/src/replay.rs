@@ -7,6 +7,7 @@ use crate::checker::Machine;
 use crate::engine::Hold;
 use crate::explore::{Granule, Traits};
 use crate::guest::Site;
+use crate::jam::LaunchId;
 use crate::{Checker, Error};
 
 const FORMAT: &str = "hccl-sched replay";
@@ -27,6 +28,8 @@ pub(crate) struct Choices {
     pub(crate) granules: Vec<Granule>,
     pub(crate) skips: Vec<u64>,
     pub(crate) hold: Option<Hold>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) late: Vec<LaunchId>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -76,6 +76,7 @@ enum HostCall : uint32_t {
     kRun,
     kNextStep,
     kTakeStep,
+    kJoin,
 };
 
 enum Access : uint32_t {

@@ -10,6 +10,9 @@
 #include <algorithm>
 #endif
 
+// `Rank` has `LaunchOn`, `Join` and `SetScheduleMode`.
+#define HCCL_SCHED_STREAMS 1
+
 namespace hccl_sched {
 
 // One device, as its host function sees it.
@@ -28,6 +31,9 @@ class Rank {
 
     // What TILING_KEY_IS sees in the next launches.
     void SetTilingKey(uint64_t key) { key_ = key; }
+
+    // In mode 0 the blocks of the next launches take cores as these fall free. In mode 1 they wait until all fit.
+    void SetScheduleMode(uint32_t mode) { mode_ = mode; }
 
     // Uninitialised, 512-aligned device memory. Findings call it `name`.
     GM_ADDR Alloc(abi::Text name, uint64_t bytes) {
@@ -77,10 +83,20 @@ class Rank {
     // Starts `kernel` on every core, and blocks until the last core and server of this rank is done.
     template <class... Parameters, class... Arguments>
     void Launch(void (*kernel)(Parameters...), Arguments&&... arguments) {
+        LaunchOn(0, kernel, std::forward<Arguments>(arguments)...);
+        Join();
+    }
+
+    // Queues `kernel` on stream 0 or 1, and returns. A stream runs its launches in order.
+    template <class... Parameters, class... Arguments>
+    void LaunchOn(uint32_t stream, void (*kernel)(Parameters...), Arguments&&... arguments) {
         static_assert(sizeof...(Parameters) == sizeof...(Arguments), "Launch needs one argument for each parameter");
         static_assert(!(std::is_reference<Parameters>::value || ...), "a kernel takes its parameters by value");
-        Start<Parameters...>(kernel, Convert<Parameters>(std::forward<Arguments>(arguments))...);
+        Start<Parameters...>(stream, kernel, Convert<Parameters>(std::forward<Arguments>(arguments))...);
     }
+
+    // Blocks until both streams are empty. The end of the host function does so too.
+    void Join() { hccl_sched_call(abi::kHost, abi::kJoin); }
 
     // Runs an operator of `--operator`, with the tiling that its own function gives. It blocks like `Launch`.
     void Run(abi::Text type, const abi::List<Argument>& tensors, const abi::List<Attribute>& attributes = {}) {
@@ -118,15 +134,16 @@ class Rank {
 
     // Each core gets a copy of `call`, and the kernel as it was built for that kind of core.
     template <class... Parameters>
-    void Start(void (*kernel)(Parameters...), Parameters... values) {
+    void Start(uint32_t stream, void (*kernel)(Parameters...), Parameters... values) {
         using Kernel = decltype(kernel);
         auto call = [=](Kernel built) { built(values...); };
         void (*enter)(void*, Kernel) = [](void* copy, Kernel built) { (*static_cast<decltype(call)*>(copy))(built); };
         hccl_sched_call(abi::kLaunch, abi::Word(kernel), abi::Word(enter), abi::Word(&call), sizeof call, blocks_,
-                        key_);
+                        key_, stream, mode_);
     }
 
     uint32_t blocks_;
+    uint32_t mode_ = 0;
     uint64_t key_ = 0;
 };
 

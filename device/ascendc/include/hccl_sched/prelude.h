@@ -16,17 +16,18 @@
 #define __local_mem__
 #define __BLOCK_LOCAL__
 #define __forceinline__ inline
-#define __schedmode__(mode)
 #define GM_ADDR __gm__ uint8_t*
 
-// These name a kernel's type before its body. A check moves the statement between the two marks into the body.
+// These name a kernel's type or schedule mode before its body. A check moves the statement between the two marks into the body.
 #ifdef HCCL_SCHED
-#define HCCL_SCHED_INTO_BODY(type)                        \
-    hccl_sched_move_start KERNEL_TASK_TYPE_DEFAULT(type); \
+#define HCCL_SCHED_MOVED(statement)  \
+    hccl_sched_move_start statement; \
     hccl_sched_move_end
 #else
-#define HCCL_SCHED_INTO_BODY(type)
+#define HCCL_SCHED_MOVED(statement)
 #endif
+#define HCCL_SCHED_INTO_BODY(type) HCCL_SCHED_MOVED(KERNEL_TASK_TYPE_DEFAULT(type))
+#define __schedmode__(mode) HCCL_SCHED_MOVED(HCCL_SCHED_SCHEDULE_MODE(mode))
 #define __vector__ HCCL_SCHED_INTO_BODY(KERNEL_TYPE_AIV_ONLY)
 #define __cube__ HCCL_SCHED_INTO_BODY(KERNEL_TYPE_AIC_ONLY)
 #define __mix__(aics, aivs) \

@@ -36,7 +36,8 @@ function describe(span) {
 
 // The terms of "ranks 0-2, 5" or "AIC0, AIV1-AIV3", and of a filter. A term with no stem is a rank.
 function terms(text) {
-  const found = text.toLowerCase().replace(/ranks?/g, " ").matchAll(/([a-z_]+)?(?:(\d+)(?:\s*[-–]\s*[a-z_]*(\d+))?)?/g);
+  const plain = text.toLowerCase().replace(/ranks?/g, " ").replaceAll("stream1.", "second_");
+  const found = plain.matchAll(/([a-z_]+)?(?:(\d+)(?:\s*[-–]\s*[a-z_]*(\d+))?)?/g);
   return [...found].filter(([whole]) => whole).map(([, stem = "", low, high = low]) => ({ stem, low: Number(low ?? 0), high: Number(high ?? Infinity) }));
 }
 

@@ -205,7 +205,7 @@ fn times(steps: &[Step], previous: &[Option<usize>]) -> Vec<Range<f64>> {
             StepKind::Compute if step.pipe == Pipe::V => moving(CALL, VECTOR_BYTES_PER_MICROSECOND),
             StepKind::Compute | StepKind::Transfer => moving(CALL, CORE_BYTES_PER_MICROSECOND),
             // A server is idle until its message comes, where a core spins.
-            _ if step.core.starts_with("server") && !step.blocked && step.meeting.is_none() => ready..ready + CALL,
+            _ if step.core.contains("server") && !step.blocked && step.meeting.is_none() => ready..ready + CALL,
             _ => {
                 let end = opened.map_or(ready + CALL, |first| first.end);
                 reached.unwrap_or(end - CALL)..end

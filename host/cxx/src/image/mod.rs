@@ -56,6 +56,8 @@ pub(crate) struct Image {
     marks: Marks,
     marks_variable: u64,
     declarations: Vec<Declaration>,
+    /// The place and the value of each `__schedmode__`.
+    modes: Vec<(u64, u32)>,
     constructors: Range<u64>,
     /// The address of `.data`, and its bytes after relocation.
     data: (u64, Vec<u8>),
@@ -92,6 +94,7 @@ impl Image {
             )));
         }
         let declarations = declarations(section(".hccl_sched_types").start, content(".hccl_sched_types"))?;
+        let modes = modes(section(".hccl_sched_modes").start, content(".hccl_sched_modes"));
 
         let mut inert = bytes.clone();
         let (start, size) =
@@ -130,6 +133,7 @@ impl Image {
             family: 0,
             shared_pointer: anchor,
             declarations,
+            modes,
             constructors: placed(constructors),
             data: (base + data.start, first_data.to_vec()),
             zeroed: placed(zeroed),
@@ -164,6 +168,12 @@ impl Image {
         declared(Some(key)).or_else(|| declared(None)).map(|found| found.kernel_type)
     }
 
+    /// The schedule mode that the function at `address` declares.
+    pub(crate) fn schedule_mode(&self, address: u64) -> Option<u32> {
+        let body = &self.symbols.at(address.wrapping_sub(self.base))?.range;
+        self.modes.iter().find(|(place, _)| body.contains(place)).map(|&(_, mode)| mode)
+    }
+
     /// The offsets at which its structs for A3's context have `remoteRes`.
     pub(crate) fn peer_links(&self) -> &[u32] {
         let find = || contexts::peer_links(&lines::dwarf(&self.bytes)?).ok();
@@ -190,6 +200,13 @@ impl Image {
         // SAFETY: the runtime's variable of three words. The marks are cells, and live as long as the library.
         unsafe { *(self.marks_variable as *mut [u64; 3]) = self.marks.for_runtime(self.code.start) };
     }
+}
+
+/// Reads the records that `HCCL_SCHED_SCHEDULE_MODE` in kernel.h leaves in the section at `start`.
+fn modes(start: u64, section: &[u8]) -> Vec<(u64, u32)> {
+    let records = section.as_chunks().0.iter().map(|record| u64::from_le_bytes(*record));
+    let read = |(record, at): (u64, u64)| (at.wrapping_add_signed((record as i32).into()), (record >> 32) as u32);
+    records.zip((start..).step_by(8)).map(read).collect()
 }
 
 /// Reads the records that `HCCL_SCHED_TASK_TYPE` in kernel.h leaves in the section at `start`.

@@ -40,6 +40,7 @@ pub(crate) struct Tiling {
     pub(crate) bytes: Vec<u8>,
     pub(crate) key: u64,
     pub(crate) blocks: u32,
+    pub(crate) schedule_mode: u32,
     /// With the system's part.
     pub(crate) workspace_bytes: u64,
 }

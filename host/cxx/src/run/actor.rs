@@ -83,7 +83,7 @@ impl<'a> Actor<'a> {
         let caller = Caller { actor: &actor, frame: 0 };
         body(caller).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
         if let Some(id) = actor.core.take().and(me.core) {
-            program.cores.borrow_mut().remove(&(me.rank, id));
+            program.cores.borrow_mut().remove(&(me.rank, me.stream, id));
         }
     }
 
@@ -222,7 +222,9 @@ impl<'a> Caller<'a> {
         let id = self.core_id()?;
         let boxed = Box::new(RefCell::new(Core::new(self.program().platform, id.kind, launch::auto_sync(self))?));
         let mut cores = self.program().cores.borrow_mut();
-        self.actor.core.set(Some(NonNull::from(&**cores.entry((self.me().rank, id)).insert_entry(boxed).get())));
+        self.actor
+            .core
+            .set(Some(NonNull::from(&**cores.entry((self.me().rank, self.me().stream, id)).insert_entry(boxed).get())));
         intact(self.core_in_use())
     }
 

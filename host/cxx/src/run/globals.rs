@@ -33,7 +33,7 @@ pub(super) fn access(caller: Caller, image: &Image, address: u64, bytes: u64, wr
         return Ok(());
     }
     let core = me.core.map_or(0, |core| 1 + core.index + if core.kind == CoreKind::Aic { 64 } else { 0 });
-    let user = 1 + me.rank * 97 + u32::from(core);
+    let user = 1 + (2 * me.rank + u32::from(me.stream)) * 97 + u32::from(core);
 
     let mut globals = program.globals.borrow_mut();
     let globals = globals.0.entry(image.family).or_default();

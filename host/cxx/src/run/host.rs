@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::actor::Caller;
 use super::groups::{self, Groups};
-use super::launch::{self, Launch};
+use super::launch::{self, Launches};
 use super::operator;
 use super::remote::{self, Remote};
 use crate::abi::{Arguments, ConfigCall, HostCall, Service};
@@ -22,8 +22,7 @@ const _: () = assert!(size_of::<TilingConfig>() <= 48 * 8);
 /// What the host functions of one execution have set up.
 #[derive(Default)]
 pub(super) struct Hosts {
-    /// The latest launch of each rank.
-    pub(super) launches: FxHashMap<u32, Launch>,
+    pub(super) launches: FxHashMap<u32, Launches>,
     pub(super) groups: Groups,
     /// By rank, if the host function runs in Python.
     pub(super) remotes: FxHashMap<u32, Remote>,
@@ -42,6 +41,7 @@ pub(super) fn run(caller: Caller) -> Judged<()> {
         construct(caller);
     }
     caller.call(program.host_function, 0, 0, 0);
+    launch::finish(caller);
     Ok(())
 }
 
@@ -92,6 +92,10 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
             HostCall::Run => operator::run(caller, &caller.text(b, c), [d, e, f]).map(|()| 0),
             HostCall::NextStep => remote::next_step(caller),
             HostCall::TakeStep => remote::take_step(caller),
+            HostCall::Join => {
+                launch::join(caller);
+                Ok(0)
+            }
             HostCall::NamedWindow => {
                 groups::communicator(caller, &caller.text(b, c), 0).map(|number| caller.ask(Request::Window(number)))
             }

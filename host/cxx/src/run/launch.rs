@@ -1,7 +1,7 @@
 //! A kernel's launch, from the host's call to the return of its last core.
 
 use hccl_sched_core::{CoreKind, KernelType, Platform, Rule, Severity};
-use hccl_sched_sim::guest::{Contexts, Request, Site};
+use hccl_sched_sim::guest::{Contexts, Queued, Request, Site};
 
 use super::actor::Caller;
 use super::groups::{self, Names};
@@ -31,9 +31,23 @@ pub(super) struct Order {
     pub(super) blocks: u32,
     pub(super) tiling_key: u64,
     pub(super) groups: Names,
+    pub(super) stream: u32,
+    /// The mode, if the kernel names none.
+    pub(super) schedule_mode: u32,
 }
 
-pub(super) struct Launch {
+/// What one rank has launched.
+#[derive(Default)]
+pub(super) struct Launches {
+    /// How many have been joined. The engine numbers them from 1.
+    joined: u32,
+    /// The others, in order.
+    open: Vec<Launch>,
+    /// Those of the latest launch.
+    communicators: Option<[u32; 2]>,
+}
+
+struct Launch {
     order: Order,
     /// The kernel as built for an AIC and for an AIV.
     kernels: [u64; 2],
@@ -51,17 +65,17 @@ enum KeyTests {
     Matched,
 }
 
-/// `Rank::Launch`.
+/// `Rank::LaunchOn`.
 pub(super) fn function(
     caller: Caller,
-    &[kernel, enter, data, bytes, blocks, tiling_key, ..]: &Arguments,
+    &[kernel, enter, data, bytes, blocks, tiling_key, stream, schedule_mode, ..]: &Arguments,
 ) -> Judged<()> {
     if bytes > MAX_ARGUMENT_BYTES {
         return refused!("a kernel's parameters pass the limit of {} KiB", MAX_ARGUMENT_BYTES >> 10);
     }
     let (builds, arguments) = (caller.program().files, caller.bytes(data, bytes).to_vec());
     let (groups, default_type) = (groups::names_for(caller, &arguments), KernelType::MixAic12);
-    run(
+    queue(
         caller,
         Order {
             builds,
@@ -74,12 +88,14 @@ pub(super) fn function(
             blocks: blocks as u32,
             tiling_key,
             groups,
+            stream: stream as u32,
+            schedule_mode: schedule_mode as u32,
         },
     )
 }
 
-/// Returns when the launch has ended.
-pub(super) fn run(caller: Caller, order: Order) -> Judged<()> {
+/// Puts a launch on its stream.
+pub(super) fn queue(caller: Caller, order: Order) -> Judged<()> {
     let (program, Order { kernel, blocks, tiling_key, .. }) = (caller.program(), &order);
     let (kernel, blocks, tiling_key) = (*kernel, *blocks, *tiling_key);
     let [for_aic, for_aiv] = [CoreKind::Aic, CoreKind::Aiv].map(|kind| program.images.of(order.builds, kind));
@@ -93,21 +109,44 @@ pub(super) fn run(caller: Caller, order: Order) -> Judged<()> {
     if twin.is_none() && kernel_type.cores(1).0 > 0 {
         return refused!("`{}` runs on AICs too, but is not compiled for them", function.readable());
     }
+    let queued = match (order.stream, for_aiv.schedule_mode(kernel).unwrap_or(order.schedule_mode)) {
+        (stream @ 0..=1, mode @ 0..=1) => Queued { stream: stream as u8, at_once: mode == 1 },
+        (0..=1, mode) => return refused!("the launch has schedule mode {mode}, and the modes are 0 and 1"),
+        (stream, _) => return refused!("the launch names stream {stream}, and the streams are 0 and 1"),
+    };
     let communicators = groups::communicators(caller, &order.groups)?;
     let (kernels, declared) = ([twin.unwrap_or(kernel), kernel], declared.is_some());
     let launch = Launch { order, kernels, declared, communicators, keys: KeyTests::None };
-    program.hosts.borrow_mut().launches.insert(caller.me().rank, launch);
+    of_rank(caller, |launches| {
+        launches.communicators = Some(communicators);
+        launches.open.push(launch);
+    });
 
     let images = [for_aiv, for_aic].into_iter().filter(|_| program.platform == Platform::A3);
     let mut peer_links: Vec<_> = images.flat_map(|image| image.peer_links()).copied().collect();
     peer_links.sort_unstable();
     peer_links.dedup();
     let (kernel, contexts) = (function.range.start as usize, Contexts { communicators, peer_links: &peer_links });
-    caller.ask(Request::Launch { kernel, kernel_type, blocks, tiling_key, contexts });
+    caller.ask(Request::Launch { kernel, kernel_type, blocks, tiling_key, queued, contexts });
+    Ok(())
+}
 
-    if let Some(KeyTests::AllFalse(site, keys)) =
-        with(caller, |launch| std::mem::replace(&mut launch.keys, KeyTests::None))
-    {
+/// When the host function returns.
+pub(super) fn finish(caller: Caller) {
+    if of_rank(caller, |launches| !launches.open.is_empty()) {
+        join(caller);
+    }
+}
+
+/// `Rank::Join`.
+pub(super) fn join(caller: Caller) {
+    caller.ask(Request::Join);
+    let ended = of_rank(caller, |launches| {
+        launches.joined += launches.open.len() as u32;
+        std::mem::take(&mut launches.open)
+    });
+    for Launch { order: Order { tiling_key, .. }, keys, .. } in ended {
+        let KeyTests::AllFalse(site, keys) = keys else { continue };
         let mut tested: Vec<_> = keys.iter().take(MAX_KEYS).map(u64::to_string).collect();
         tested.extend((keys.len() > MAX_KEYS).then(|| "others".into()));
         let message =
@@ -115,12 +154,16 @@ pub(super) fn run(caller: Caller, order: Order) -> Judged<()> {
         caller
             .ask_at(&site, Request::Finding { rule: Rule::EmptyLaunch, severity: Severity::Error, message: &message });
     }
-    Ok(())
 }
 
-/// Lends the rank's latest launch.
+fn of_rank<T>(caller: Caller, work: impl FnOnce(&mut Launches) -> T) -> T {
+    work(caller.program().hosts.borrow_mut().launches.entry(caller.me().rank).or_default())
+}
+
+/// Lends a core's launch.
 fn with<T>(caller: Caller, work: impl FnOnce(&mut Launch) -> T) -> Option<T> {
-    caller.program().hosts.borrow_mut().launches.get_mut(&caller.me().rank).map(work)
+    let number = caller.me().launch;
+    of_rank(caller, |launches| launches.open.get_mut(number.checked_sub(launches.joined + 1)? as usize).map(work))
 }
 
 pub(super) fn run_kernel(caller: Caller) -> Judged<()> {
@@ -160,7 +203,8 @@ pub(super) fn tiling_key_is(caller: Caller, key: u64) -> bool {
     matches
 }
 
-/// The communicators of the rank's latest launch.
+/// The communicators of a core's launch, or of the host's latest.
 pub(super) fn communicators(caller: Caller) -> [u32; 2] {
-    with(caller, |launch| launch.communicators).unwrap_or(Contexts::default().communicators)
+    let own = with(caller, |launch| launch.communicators);
+    own.or_else(|| of_rank(caller, |launches| launches.communicators)).unwrap_or(Contexts::default().communicators)
 }

@@ -35,8 +35,8 @@ use crate::image::{Builds, CallSite, Image, Images, Symbol};
 use crate::local::Core;
 use crate::operator::Operators;
 
-/// By rank and core.
-type Cores = FxHashMap<(u32, CoreId), Box<RefCell<Core>>>;
+/// By rank, stream and core.
+type Cores = FxHashMap<(u32, u8, CoreId), Box<RefCell<Core>>>;
 
 /// Compiled and loaded C++, for `Checker::run`.
 pub struct Compiled {

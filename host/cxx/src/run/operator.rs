@@ -183,7 +183,13 @@ pub(super) fn call(
         }
     } else {
         let raw::Tiling { bytes, key, blocks, workspace_bytes } = caller.read(ready);
-        Tiling { bytes: items(caller, bytes), key, blocks: blocks.try_into().unwrap_or(u32::MAX), workspace_bytes }
+        Tiling {
+            bytes: items(caller, bytes),
+            key,
+            blocks: blocks.try_into().unwrap_or(u32::MAX),
+            schedule_mode: 0,
+            workspace_bytes,
+        }
     };
     let Tiling { key, blocks, .. } = tiling;
     if blocks == 0 {
@@ -228,8 +234,10 @@ pub(super) fn call(
         blocks,
         tiling_key: key,
         groups,
+        stream: 0,
+        schedule_mode: tiling.schedule_mode,
     };
-    launch::run(caller, order)
+    launch::queue(caller, order).map(|()| launch::join(caller))
 }
 
 /// Puts a list of tensors in device memory as `ListTensorDesc` reads it: the offset of the addresses, each tensor's

@@ -7,7 +7,7 @@ use hccl_sched_core::{DataType, KernelType, Op, ReduceOp, Rule, Severity};
 
 use super::raw::Kernel;
 use super::{Core, Gm, Scalar};
-use crate::guest::Request;
+use crate::guest::{Queued, Request};
 
 pub(super) const MAX_TILING_BYTES: usize = INIT_BYTES + MAX_CC_TILINGS * CC_BYTES;
 
@@ -102,7 +102,13 @@ impl<'a> Rank<'a> {
     /// Cores must share nothing but device memory, and a loop that polls must keep its variables on the stack.
     #[track_caller]
     pub fn launch(&mut self, kernel_type: KernelType, kernel: impl Fn(&Core) + Sync) {
-        self.link.launch(&Kernel { body: &kernel, tiling: self.tiling }, kernel_type, self.blocks);
+        self.link.launch(&[Kernel {
+            body: &kernel,
+            tiling: self.tiling,
+            kernel_type,
+            blocks: self.blocks,
+            queued: Queued::default(),
+        }]);
     }
 
     /// Waits for the host functions of all ranks.

@@ -9,13 +9,16 @@ use std::panic::Location;
 use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 
 use super::{Core, Gm, Lines};
-use crate::guest::{self, Identity, LoadKind, Pieces, Request, Site};
+use crate::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
 
 /// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
 pub(super) struct Kernel<'a> {
     pub(super) body: &'a dyn Fn(&Core),
     /// The device address and size of the tiling.
     pub(super) tiling: (u64, usize),
+    pub(super) kernel_type: KernelType,
+    pub(super) blocks: u32,
+    pub(super) queued: Queued,
 }
 
 /// Exists only on the fiber that it was made on: `Closures` lends it to the user's closure, and it is not `Sync`.
@@ -99,14 +102,12 @@ impl<'a> Link<'a> {
     }
 
     #[track_caller]
-    pub(super) fn launch(&self, kernel: &Kernel, kernel_type: KernelType, blocks: u32) {
-        self.ask(Request::Launch {
-            kernel: std::ptr::from_ref(kernel) as usize,
-            kernel_type,
-            blocks,
-            tiling_key: 0,
-            contexts: Default::default(),
-        });
+    pub(super) fn launch(&self, kernels: &[Kernel]) {
+        for kernel @ &Kernel { kernel_type, blocks, queued, .. } in kernels {
+            let (kernel, contexts) = (std::ptr::from_ref(kernel) as usize, Default::default());
+            self.ask(Request::Launch { kernel, kernel_type, blocks, tiling_key: 0, queued, contexts });
+        }
+        self.ask(Request::Join);
     }
 
     pub(super) fn run_kernel(&self, kernel: usize) {

@@ -271,13 +271,12 @@ impl Execution<'_> {
 
     /// Judges and records a load that is no flag. True if it races.
     pub(super) fn read(&mut self, id: ActorId, place: &Place, via: Via) -> bool {
+        match self.memory[place.buffer].role {
+            Role::Runtime => return false,
+            Role::Tiling if via != Via::Host => self.launch_of(id).tiling = Some(place.buffer),
+            _ => {}
+        }
         let (actor, buffer) = (&self.actors[id], &mut self.memory[place.buffer]);
-        if buffer.role == Role::Runtime {
-            return false;
-        }
-        if buffer.role == Role::Tiling && via != Via::Host {
-            self.ranks[usize::from(id.rank)].launch.tiling = Some(place.buffer);
-        }
         let access = Access::new(&actor.clock, actor.site, via, &place.range);
         let race = buffer.shadow.unordered_writer(place.range.clone(), &actor.clock);
         // What a lap of a polling loop has learned may be taken back.

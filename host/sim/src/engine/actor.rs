@@ -19,6 +19,25 @@ const FIRST_SERVER: u16 = 1;
 const FIRST_WRITER: u16 = 3;
 const FIRST_CORE: u16 = 5;
 const FIRST_EXTRA_QUEUE: u16 = FIRST_CORE + 96;
+/// Those of stream 1 follow those of stream 0.
+const SLOTS_PER_STREAM: u16 = FIRST_EXTRA_QUEUE + 2 * 47;
+
+/// One of a rank's two streams. Each has cores and servers of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stream {
+    pub(crate) rank: u16,
+    pub(crate) number: u8,
+}
+
+impl Stream {
+    pub(super) fn both(rank: u16) -> [Self; 2] {
+        [0, 1].map(|number| Self { rank, number })
+    }
+
+    pub(super) fn other(self) -> Self {
+        Self { number: 1 - self.number, ..self }
+    }
+}
 
 /// An actor's part in its rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,20 +56,20 @@ pub(crate) enum Who {
 
 impl Who {
     /// Small launches use only low slots, which keeps their clocks short.
-    pub(crate) fn on(self, rank: u16) -> ActorId {
+    pub(crate) fn on(self, stream: Stream) -> ActorId {
         let slot = match self {
-            Self::Host => 0,
+            Self::Host => return ActorId::host(stream.rank),
             Self::Server { group, queue: 0 } => FIRST_SERVER + u16::from(group),
             Self::Writer { group } => FIRST_WRITER + u16::from(group),
             Self::Core(CoreId { kind: CoreKind::Aic, index }) => FIRST_CORE + 3 * index,
             Self::Core(CoreId { kind: CoreKind::Aiv, index }) => FIRST_CORE + 3 * (index / 2) + 1 + index % 2,
             Self::Server { group, queue } => FIRST_EXTRA_QUEUE + 2 * u16::from(queue - 1) + u16::from(group),
         };
-        ActorId { rank, slot }
+        ActorId { rank: stream.rank, slot: slot + u16::from(stream.number) * SLOTS_PER_STREAM }
     }
 
     pub(crate) fn of(id: ActorId) -> Self {
-        match id.slot {
+        match id.slot % SLOTS_PER_STREAM {
             0 => Self::Host,
             slot @ FIRST_SERVER..FIRST_WRITER => Self::Server { group: (slot - FIRST_SERVER) as u8, queue: 0 },
             slot @ FIRST_WRITER..FIRST_CORE => Self::Writer { group: (slot - FIRST_WRITER) as u8 },
@@ -79,6 +98,19 @@ impl fmt::Display for Who {
 }
 
 impl ActorId {
+    pub(crate) fn host(rank: u16) -> Self {
+        Self { rank, slot: 0 }
+    }
+
+    pub(crate) fn stream(self) -> Stream {
+        Stream { rank: self.rank, number: (self.slot / SLOTS_PER_STREAM) as u8 }
+    }
+
+    /// Its name within its rank: `AIV3`, or `stream1.AIV3`.
+    pub(super) fn name(self) -> String {
+        format!("{}{}", if self.stream().number == 0 { "" } else { "stream1." }, Who::of(self))
+    }
+
     pub(super) fn is_server(self) -> bool {
         matches!(Who::of(self), Who::Server { .. } | Who::Writer { .. })
     }
@@ -92,14 +124,15 @@ impl fmt::Display for ActorId {
             Who::Core(core) => write!(f, "{core} of rank {}", self.rank),
             Who::Server { group: 0, .. } | Who::Writer { group: 0 } => write!(f, "the server of rank {}", self.rank),
             _ => write!(f, "the second server of rank {}", self.rank),
-        }
+        }?;
+        if self.stream().number == 0 { Ok(()) } else { f.write_str(" (stream 1)") }
     }
 }
 
 /// Why an actor cannot run.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Wait {
-    /// The host waits for its cores and servers.
+    /// The host waits for the launches of both streams.
     Launch,
     HostBarrier,
     Barrier,
@@ -197,8 +230,9 @@ impl<'a> Actors<'a> {
         &mut rank[usize::from(id.slot)]
     }
 
-    pub(super) fn of_rank(&self, rank: u16) -> impl Iterator<Item = (ActorId, &Actor<'a>)> {
-        self.ranks[usize::from(rank)].iter().map(|actor| (actor.clock.now.actor, actor))
+    pub(super) fn of_stream(&self, stream: Stream) -> impl Iterator<Item = (ActorId, &Actor<'a>)> {
+        let of_rank = self.ranks[usize::from(stream.rank)].iter().map(|actor| (actor.clock.now.actor, actor));
+        of_rank.filter(move |(id, _)| id.stream() == stream)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (ActorId, &Actor<'a>)> {
@@ -235,10 +269,10 @@ mod tests {
 
     #[test]
     fn every_slot_names_one_part() {
-        for slot in 0..FIRST_EXTRA_QUEUE + 2 * 47 {
+        for slot in (0..2 * SLOTS_PER_STREAM).filter(|&slot| slot != SLOTS_PER_STREAM) {
             let id = ActorId { rank: 3, slot };
-            assert_eq!(Who::of(id).on(3), id);
+            assert_eq!(Who::of(id).on(id.stream()), id);
         }
-        assert_eq!(Who::of(Who::Core(CoreId::aiv(63)).on(0)), Who::Core(CoreId::aiv(63)));
+        assert_eq!(Who::of(Who::Core(CoreId::aiv(63)).on(Stream::both(0)[1])), Who::Core(CoreId::aiv(63)));
     }
 }

@@ -2,7 +2,7 @@
 
 use hccl_sched_core::{CoreId, CoreKind, CoreSet, Rule, sync};
 
-use super::actor::Wait;
+use super::actor::{Stream, Wait};
 use super::findings::Detail;
 use super::{Execution, Served, Stop, Who};
 use crate::clock::{ActorId, Meeting};
@@ -126,15 +126,15 @@ impl Execution<'_> {
         Err(Stop::Park(wait))
     }
 
-    /// Explains a barrier of this rank that a member has passed by or left for another. False if there is none.
-    pub(super) fn diagnose_barrier(&mut self, rank: u16) -> bool {
-        let open = &self.ranks[usize::from(rank)].launch.barriers.open;
+    /// Explains a barrier of this launch that a member has passed by or left for another. False if there is none.
+    pub(super) fn diagnose_barrier(&mut self, stream: Stream) -> bool {
+        let open = &self.stream(stream).launch.barriers.open;
         let stuck = open.iter().find_map(|(kind, gathering)| {
             let waiting = *gathering.arrived.iter().min()?;
             let absent: Vec<_> = kind
                 .members
                 .iter()
-                .map(|core| Who::Core(core).on(rank))
+                .map(|core| Who::Core(core).on(stream))
                 .filter(|id| !gathering.arrived.contains(id))
                 .collect();
             let absent: Vec<_> = absent.into_iter().filter(|&id| self.is_gone(id)).collect();
@@ -143,7 +143,7 @@ impl Execution<'_> {
         let Some((waiting, absent, arrived)) = stuck else { return false };
         for id in arrived {
             self.error(Rule::BarrierDivergence, id, self.actors[waiting].site, |this| {
-                let names = list_cores(absent.iter().map(|&id| Who::of(id)));
+                let names = list_cores(absent.iter().map(|&id| id.name()));
                 let verb = if absent.len() == 1 { "arrives" } else { "arrive" };
                 let detail = Detail::new(format!("{waiting} waits forever in SyncAll: {names} never {verb}"))
                     .here("this barrier never opens");
@@ -163,7 +163,7 @@ impl Execution<'_> {
 
     /// Explains a barrier of the host functions that one of them has left out. False if there is none.
     pub(super) fn diagnose_host_barrier(&mut self) -> bool {
-        let gone = |rank: &u32| self.actors[Who::Host.on(*rank as u16)].wait().is_none();
+        let gone = |rank: &u32| self.actors[ActorId::host(*rank as u16)].wait().is_none();
         let gone: Vec<_> = (0..self.machine.ranks).filter(gone).collect();
         let arrived = if gone.is_empty() { Vec::new() } else { self.host_barrier.arrived.clone() };
         for &id in &arrived {

@@ -41,7 +41,7 @@ impl Execution<'_> {
         self.record_round(id, StepKind::Round, bytes, || format!("BatchWrite of handle {}", copies.handle));
         self.record_copying(id);
 
-        let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.rank) };
+        let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.stream()) };
         if writer != id {
             let (issued, site) = (self.actors[id].clock.release(), self.actors[id].site);
             self.record_release(issued.now, 1);
@@ -65,7 +65,7 @@ impl Execution<'_> {
 
     /// The copies that outlast their task are taken to have arrived when the launch ends.
     pub(super) fn join_writer(&mut self, server: ActorId, group: u8) {
-        let writer = Who::Writer { group }.on(server.rank);
+        let writer = Who::Writer { group }.on(server.stream());
         self.actors.enlist(writer);
         self.sign_off(writer);
     }

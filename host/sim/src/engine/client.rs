@@ -127,7 +127,7 @@ impl Execution<'_> {
             }
         });
         if wrote {
-            self.wake_sleepers(id.rank, group);
+            self.wake_sleepers(id.stream(), group);
         }
         match polled {
             Poll::Pending(awaiting) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
@@ -153,14 +153,15 @@ impl Execution<'_> {
         if let Call::Query { handle } = *call
             && let Some((slot, _)) = self.actors[id].objects[object].client.query_slot(handle)
         {
-            let target = Target::Query { rank: id.rank, launch: self.launch_of(id).number, group, slot: slot.into() };
+            let target =
+                Target::Query { rank: id.rank, launch: self.launch_of(id).course.id.number, group, slot: slot.into() };
             erased = result == 0 && self.turns.contains_key(&target);
             result = if erased { 0 } else { self.observe(id, target)?[0].into() };
         }
         let actor = &mut self.actors[id];
         let prepared = (call.op().is_some() && actor.objects[object].is_worker()).then_some(actor.site);
         actor.objects[object].begun = false;
-        self.station(id.rank, group).prepares.extend(prepared);
+        self.station(id.stream(), group).prepares.extend(prepared);
         self.book(id, object, group, |ledger, client, mark, ordered| ledger.record(client, call, mark, ordered))?;
         // The laps of a loop around Query must not count, since their number varies.
         self.actors[id].calls += u32::from(!matches!(call, Call::Query { .. }));
@@ -178,7 +179,8 @@ impl Execution<'_> {
         let on_device = |address: &u64| self.memory.arena.range().contains(address);
         match call {
             Call::InitV2 { context, tiling } | Call::Init { context, tiling } if *context != 0 => {
-                let Some(group) = (0..2).find(|&group| self.seat(id.rank, group).regions.context == *context) else {
+                let Some(group) = (0..2).find(|&group| self.seat(id.stream(), group).regions.context == *context)
+                else {
                     self.error(Rule::BadInit, id, self.actors[id].site, |_| {
                         Detail::new("the context is not one that GetHcclContext returns on this rank")
                             .here(format!("called on {id}"))
@@ -199,7 +201,7 @@ impl Execution<'_> {
                 let arrays: Vec<_> =
                     [*send_counts, *send_displs, *recv_counts, *recv_displs].into_iter().filter(on_device).collect();
                 let group = self.actors[id].objects[object].group.unwrap_or_default();
-                let ranks = self.communicator(id.rank, group).members.len() as u64;
+                let ranks = self.communicator(id.stream(), group).members.len() as u64;
                 for array in arrays {
                     if let Some(place) = self.place(id, array, 8 * ranks, false)? {
                         self.read_values(id, &place, Via::Scalar);
@@ -225,7 +227,10 @@ impl Execution<'_> {
         entry: impl FnOnce(&mut Ledger<Mark, 96>, &Client, Mark, &dyn Fn(Mark, Mark) -> bool) -> Option<Breach<Mark>>,
     ) -> Result<(), Stop> {
         let (mark, actor) = (self.mark(id), &self.actors[id]);
-        let Some(station) = &mut self.ranks[usize::from(id.rank)].launch.stations[usize::from(group)] else {
+        let Some(station) = &mut self.ranks[usize::from(id.rank)].streams[usize::from(id.stream().number)]
+            .launch
+            .stations[usize::from(group)]
+        else {
             return Ok(());
         };
         let breach = entry(&mut station.ledger, &actor.objects[object].client, mark, &|earlier, _| {
@@ -248,7 +253,7 @@ impl Execution<'_> {
     pub(super) fn explain(&mut self, Unexplained { object, violation, mark }: Unexplained) {
         let id = mark.moment.actor;
         let Object { client, group, .. } = &self.actors[id].objects[object];
-        let Some(Station { ledger, .. }) = group.and_then(|group| self.find_station(id.rank, group)) else {
+        let Some(Station { ledger, .. }) = group.and_then(|group| self.find_station(id.stream(), group)) else {
             return self.violation(id, violation);
         };
         let breach = ledger

@@ -7,6 +7,7 @@ use hccl_sched_core::context::{self, A3_COMMON_BYTES, ContextSpec, PEER_LINKS_AT
 use hccl_sched_core::{Platform, Span};
 
 use super::access::Place;
+use super::actor::Stream;
 use super::round::Arrival;
 use super::station::Port;
 use super::{Execution, Served, Stop};
@@ -44,6 +45,8 @@ pub(super) struct Seat {
     pub(super) windows: Windows,
     pub(super) regions: Regions,
     pub(super) has_run_ccu: bool,
+    /// The stream whose launch has started its server since the last `Join`.
+    pub(super) served_for: Option<Stream>,
     taken: bool,
     /// Where the context has `remoteRes`. Empty until it is written.
     peer_links: Vec<u32>,
@@ -85,7 +88,7 @@ impl Execution<'_> {
                 xn: place("CCU argument words", Role::Runtime, context::XN_BYTES),
                 cke: place("CCU flags", Role::Runtime, context::CKE_BYTES),
             };
-            Seat { windows, regions, has_run_ccu: false, taken: false, peer_links: Vec::new() }
+            Seat { windows, regions, has_run_ccu: false, served_for: None, taken: false, peer_links: Vec::new() }
         };
         windows.into_iter().map(seat).collect()
     }
@@ -141,7 +144,13 @@ impl Execution<'_> {
                 format!("one context struct has `remoteRes` at byte {a} and another at {b}, where they overlap");
             return Err(self.refuse(id, reason));
         }
-        self.write_context(id.rank, membership, peer_links);
+        let in_use = &self.ranks[usize::from(id.rank)].seats[membership.seat].peer_links;
+        if self.is_idle(id.rank) || in_use.is_empty() {
+            self.write_context(id.rank, membership, peer_links);
+        } else if !peer_links.iter().all(|at| in_use.contains(at)) {
+            let reason = "this kernel's context struct differs from that of a launch in flight: `Join` first";
+            return Err(self.refuse(id, reason));
+        }
         Ok(membership)
     }
 
@@ -179,22 +188,22 @@ impl Execution<'_> {
         context::write_with(&mut Port::new(self.memory.arena, 0..0), context, &spec, windows, links);
     }
 
-    /// The rank's place in a group of its latest launch.
-    pub(super) fn place_in(&self, rank: u16, group: u8) -> Membership {
-        self.ranks[usize::from(rank)].launch.groups[usize::from(group)]
+    /// The rank's place in a group of a stream's latest launch.
+    pub(super) fn place_in(&self, stream: Stream, group: u8) -> Membership {
+        self.stream(stream).launch.groups[usize::from(group)]
     }
 
-    pub(super) fn communicator(&self, rank: u16, group: u8) -> &Communicator {
-        &self.communicators[self.place_in(rank, group).communicator]
+    pub(super) fn communicator(&self, stream: Stream, group: u8) -> &Communicator {
+        &self.communicators[self.place_in(stream, group).communicator]
     }
 
-    pub(super) fn seat(&self, rank: u16, group: u8) -> &Seat {
-        &self.ranks[usize::from(rank)].seats[self.place_in(rank, group).seat]
+    pub(super) fn seat(&self, stream: Stream, group: u8) -> &Seat {
+        &self.ranks[usize::from(stream.rank)].seats[self.place_in(stream, group).seat]
     }
 
-    pub(super) fn seat_mut(&mut self, rank: u16, group: u8) -> &mut Seat {
-        let seat = self.place_in(rank, group).seat;
-        &mut self.ranks[usize::from(rank)].seats[seat]
+    pub(super) fn seat_mut(&mut self, stream: Stream, group: u8) -> &mut Seat {
+        let seat = self.place_in(stream, group).seat;
+        &mut self.ranks[usize::from(stream.rank)].seats[seat]
     }
 
     /// Refuses the load of a field of A3's context that the model leaves empty.

@@ -246,7 +246,7 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
             severity,
             message: detail.message,
             rank: actor.rank.into(),
-            core: Who::of(actor).to_string(),
+            core: actor.name(),
             labels,
             notes: detail.notes,
             touched: Vec::new(),
@@ -279,8 +279,9 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
         }
     }
     let finish = |(finding, touched, _): (Finding, BTreeSet<ActorId>, bool)| {
-        let touched: BTreeSet<_> = touched.into_iter().map(|id| (id.rank, Who::of(id))).collect();
-        let mut touched: Vec<_> = touched.into_iter().map(|(rank, who)| (rank.into(), who.to_string())).collect();
+        let touched: BTreeSet<_> =
+            touched.into_iter().map(|id| (id.rank, id.stream().number, Who::of(id), id.name())).collect();
+        let mut touched: Vec<_> = touched.into_iter().map(|(rank, .., name)| (rank.into(), name)).collect();
         touched.dedup();
         Finding { touched, ..finding }
     };

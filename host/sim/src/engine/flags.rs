@@ -6,7 +6,7 @@ use std::rc::Rc;
 use hccl_sched_core::sync::{self, BARRIER_FLAGS, FLAG_LIMIT, FlagRoute};
 use hccl_sched_core::{CoreId, CoreSet, Rule};
 
-use super::actor::Wait;
+use super::actor::{Stream, Wait};
 use super::findings::Detail;
 use super::{Execution, Served, Stop, Who};
 use crate::StepKind;
@@ -90,7 +90,7 @@ impl Execution<'_> {
             .replace(gain.clone())
             .filter(|earlier| earlier.route != gain.route && !earlier.sets.iter().all(|&set| gain.meeting.knows(set)));
         counter.gains.push_back(gain.clone());
-        let (awaited, target) = (std::mem::take(&mut counter.awaited), Who::Core(receiver).on(id.rank));
+        let (awaited, target) = (std::mem::take(&mut counter.awaited), Who::Core(receiver).on(id.stream()));
         if overflows {
             self.error(Rule::FlagMisuse, id, gain.site, |_| {
                 Detail::new(format!("the counter of flag {flag} on {target} can pass {FLAG_LIMIT}"))
@@ -128,8 +128,8 @@ impl Execution<'_> {
     }
 
     /// Judges what the cores of a launch have left in their flags.
-    pub(super) fn close_flags(&mut self, rank: u16) {
-        let launch = &self.ranks[usize::from(rank)].launch;
+    pub(super) fn close_flags(&mut self, stream: Stream) {
+        let launch = &self.stream(stream).launch;
         let (flags, barrier) = (&launch.flags, launch.barriers.used);
         let untaken = flags.counters.iter().find_map(|(&(core, flag), counter)| {
             let gain = counter.gains.front()?;
@@ -139,7 +139,7 @@ impl Execution<'_> {
             let (&core, sets) = line.sets.first_key_value()?;
             let message =
                 format!("{core} sets flag {} more often than {}", line.route.counter, list_cores(line.absent().iter()));
-            Some((Who::Core(core).on(rank), sets.front()?.1, message))
+            Some((Who::Core(core).on(stream), sets.front()?.1, message))
         });
         let reserved = flags.reserved;
         if let Some((id, site, message)) = untaken.or(incomplete) {
@@ -160,10 +160,10 @@ impl Execution<'_> {
     }
 
     /// Explains a wait for a flag whose setters have returned or wait for something similar. False if there is none.
-    pub(super) fn diagnose_flags(&mut self, rank: u16) -> bool {
-        let launch = &self.ranks[usize::from(rank)].launch;
+    pub(super) fn diagnose_flags(&mut self, stream: Stream) -> bool {
+        let launch = &self.stream(stream).launch;
         let flags = &launch.flags;
-        let gone = |core: &CoreId| self.is_gone(Who::Core(*core).on(rank));
+        let gone = |core: &CoreId| self.is_gone(Who::Core(*core).on(stream));
         let mut stuck = Vec::new();
         for &(core, flag) in flags.counters.iter().filter(|(_, counter)| counter.awaited).map(|(key, _)| key) {
             let feeds = |line: &&Line| {
@@ -178,7 +178,7 @@ impl Execution<'_> {
             }
         }
         for &(core, flag, absent) in &stuck {
-            let id = Who::Core(core).on(rank);
+            let id = Who::Core(core).on(stream);
             let rule = if absent.is_empty() { Rule::FlagMisuse } else { Rule::BarrierDivergence };
             self.error(rule, id, self.actors[id].site, |this| {
                 let Some(first) = absent.iter().next() else {
@@ -187,7 +187,7 @@ impl Execution<'_> {
                 };
                 let message =
                     format!("{id} waits forever for flag {flag}: it is never set by {}", list_cores(absent.iter()));
-                this.tell_absence(Detail::new(message).here("this wait never ends"), Who::Core(first).on(rank))
+                this.tell_absence(Detail::new(message).here("this wait never ends"), Who::Core(first).on(stream))
             });
         }
         !stuck.is_empty()

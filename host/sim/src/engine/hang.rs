@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hccl_sched_core::{Rule, Signal};
 
 use super::access::Place;
-use super::actor::{State, Wait};
+use super::actor::{State, Stream, Wait};
 use super::communicator::Communicator;
 use super::findings::Detail;
 use super::{Execution, Who};
@@ -22,11 +22,12 @@ impl Execution<'_> {
             return;
         }
         // From causes that lie within one rank to waits that anything may have caused.
-        let diagnoses: [fn(&mut Self) -> bool; 8] = [
+        let diagnoses: [fn(&mut Self) -> bool; 9] = [
             |this| this.findings.cause_of_hang().is_some(),
-            |this| this.on_each_rank(Self::diagnose_barrier),
-            |this| this.on_each_rank(Self::diagnose_flags),
-            |this| this.on_each_rank(Self::diagnose_ledgers),
+            Self::diagnose_streams,
+            |this| this.on_each_stream(Self::diagnose_barrier),
+            |this| this.on_each_stream(Self::diagnose_flags),
+            |this| this.on_each_stream(Self::diagnose_ledgers),
             Self::diagnose_rendezvous,
             Self::diagnose_polls,
             Self::diagnose_servers,
@@ -42,8 +43,8 @@ impl Execution<'_> {
         }
     }
 
-    fn on_each_rank(&mut self, diagnose: fn(&mut Self, u16) -> bool) -> bool {
-        (0..self.machine.ranks as u16).filter(|&rank| diagnose(self, rank)).count() > 0
+    fn on_each_stream(&mut self, diagnose: fn(&mut Self, Stream) -> bool) -> bool {
+        (0..self.machine.ranks as u16).flat_map(Stream::both).filter(|&stream| diagnose(self, stream)).count() > 0
     }
 
     fn blocked(&self, wanted: impl Fn(&Wait) -> bool) -> Vec<(ActorId, Wait)> {
@@ -58,20 +59,20 @@ impl Execution<'_> {
         let only_synchronises = |(id, actor): (ActorId, &super::actor::Actor)| {
             !matches!(Who::of(id), Who::Core(_)) || matches!(actor.wait(), None | Some(Wait::Barrier | Wait::Flag))
         };
-        self.actors[id].wait().is_none() || self.actors.of_rank(id.rank).all(only_synchronises)
+        self.actors[id].wait().is_none() || self.actors.of_stream(id.stream()).all(only_synchronises)
     }
 
-    fn diagnose_ledgers(&mut self, rank: u16) -> bool {
+    fn diagnose_ledgers(&mut self, stream: Stream) -> bool {
         let polls = |id: ActorId| matches!(self.actors[id].wait(), Some(Wait::Poll(_) | Wait::Spin(_)));
-        if self.actors.of_rank(rank).any(|(id, _)| polls(id)) {
+        if self.actors.of_stream(stream).any(|(id, _)| polls(id)) {
             return false;
         }
         let diagnose = |(id, actor): (ActorId, &super::actor::Actor)| {
             let Some(Wait::Word(group, awaiting)) = actor.wait() else { return None };
             let client = &actor.objects.iter().find(|object| object.begun)?.client;
-            self.find_station(rank, *group)?.ledger.diagnose(client, awaiting, self.mark(id))
+            self.find_station(stream, *group)?.ledger.diagnose(client, awaiting, self.mark(id))
         };
-        let breaches: Vec<_> = self.actors.of_rank(rank).filter_map(diagnose).collect();
+        let breaches: Vec<_> = self.actors.of_stream(stream).filter_map(diagnose).collect();
         breaches.iter().filter(|&&breach| self.breach(breach).is_err()).count() > 0
     }
 
@@ -84,21 +85,21 @@ impl Execution<'_> {
                 let mut all = self.communicators.iter().flat_map(|other| &other.arrivals);
                 arrived.iter().all(|(server, _)| server.rank != rank)
                     && (all.any(|arrival| arrival.server.rank == rank)
-                        || self.actors[Who::Host.on(rank)].wait() != Some(&Wait::Launch))
+                        || self.actors[ActorId::host(rank)].wait() != Some(&Wait::Launch))
             };
             let absent: Vec<_> = members.iter().map(|&(rank, _)| rank).filter(elsewhere).collect();
             let Some(&first) = absent.first().filter(|_| !arrived.is_empty()) else { continue };
             for (server, round) in arrived {
                 self.error(Rule::RankMismatch, server, self.actors[server].site, |this| {
-                    let (ranks, launch) =
-                        (list_ranks(absent.iter().map(|&rank| rank.into())), &this.ranks[usize::from(first)].launch);
+                    let ranks = list_ranks(absent.iter().map(|&rank| rank.into()));
+                    let launch = &this.stream(Stream { rank: first, ..server.stream() }).launch.course;
                     let detail =
                         Detail::new(format!("rank {} runs {round}, which has no counterpart on {ranks}", server.rank))
                             .here("prepared here");
-                    if launch.number == 0 {
+                    if launch.id.number == 0 {
                         detail
                     } else {
-                        detail.label(launch.site, format!("the last launch of rank {first}")).by(Who::Host.on(first))
+                        detail.label(launch.site, format!("the last launch of rank {first}")).by(ActorId::host(first))
                     }
                 });
             }
@@ -148,7 +149,7 @@ impl Execution<'_> {
                 (Wait::Group(source, handle), _) => {
                     let other = self
                         .actors
-                        .of_rank(id.rank)
+                        .of_stream(id.stream())
                         .find(|(other, _)| Who::of(*other) == Who::Server { group: source, queue: 0 });
                     if other.is_some_and(|(_, actor)| matches!(actor.wait(), Some(Wait::Rendezvous(_)))) {
                         continue;
@@ -162,7 +163,7 @@ impl Execution<'_> {
                     found = true;
                 }
                 (_, Who::Server { group, .. }) => {
-                    let breach = self.station(id.rank, group).ledger.diagnose_queues();
+                    let breach = self.station(id.stream(), group).ledger.diagnose_queues();
                     found |= breach.is_some_and(|breach| self.breach(breach).is_err());
                 }
                 _ => {}
@@ -192,7 +193,7 @@ impl Execution<'_> {
             Wait::Barrier => "the other cores, in SyncAll".into(),
             Wait::Flag => "a cross-core flag".into(),
             Wait::Word(group, awaiting) => {
-                let station = self.find_station(id.rank, *group);
+                let station = self.find_station(id.stream(), *group);
                 let given = |signal: &Signal| {
                     matches!(signal, Signal::Finished { .. })
                         && station.is_some_and(|station| station.signals.contains_key(signal))
@@ -204,7 +205,7 @@ impl Execution<'_> {
                 format!("{awaiting}{}", erased.unwrap_or_default())
             }
             Wait::Rendezvous(group) => {
-                let Communicator { members, arrivals: arrived } = self.communicator(id.rank, *group);
+                let Communicator { members, arrivals: arrived } = self.communicator(id.stream(), *group);
                 let absent = members
                     .iter()
                     .map(|&(rank, _)| rank.into())
@@ -230,7 +231,7 @@ impl Execution<'_> {
                 .or_insert_with(|| self.program.locate(self.sites.site(site)).first().map(|at| format!(" (at {at})")));
             let idle = id.is_server() && matches!(wait, Wait::Word(..));
             let text = format!("{}{}", self.awaited(id, &wait), place.as_deref().filter(|_| !idle).unwrap_or_default());
-            groups.entry((id.is_server(), text)).or_default().push((id.rank.into(), Who::of(id).to_string()));
+            groups.entry((id.is_server(), text)).or_default().push((id.rank.into(), id.name()));
         }
         let more = groups.len().saturating_sub(MAX_NOTES);
         let note = |((_, text), cores): ((bool, String), Vec<_>)| {

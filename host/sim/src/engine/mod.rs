@@ -26,6 +26,7 @@ mod round;
 mod serve;
 mod server;
 mod station;
+mod streams;
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -40,6 +41,7 @@ use crate::clock::ActorId;
 use crate::explore::{Knowledge, Rehearsal};
 use crate::fiber::Stacks;
 use crate::guest::Program;
+use crate::jam::{Course, LaunchId};
 use crate::memory::{Arena, DeviceMemory};
 use crate::sites::Sites;
 use crate::{Activity, Checker, Error};
@@ -68,6 +70,8 @@ pub(crate) struct Script {
     /// The views that no load may take.
     pub(crate) skips: FxHashSet<u64>,
     pub(crate) hold: Option<Hold>,
+    /// Launches that get their cores only when nothing else can run. With any, all keep to the chip's number of cores.
+    pub(crate) late: Vec<LaunchId>,
     pub(crate) rehearsal: Option<Rehearsal>,
     /// Whether to record the steps, and the findings whose steps to mark.
     pub(crate) record: Option<Vec<marks::Marks>>,
@@ -125,6 +129,8 @@ struct Execution<'a> {
     memory: DeviceMemory<'a>,
     actors: Actors<'a>,
     ranks: Vec<RankState>,
+    /// The launches that have shared a rank with those of the other stream.
+    courses: Vec<Course>,
     /// Pollers wait in the second queue, so that one look sees many stores.
     ready: [VecDeque<ActorId>; 2],
     /// The guest that gets the longest slices of time.
@@ -170,6 +176,7 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         memory: DeviceMemory::new(arena, &machine),
         actors: Actors::new(machine.ranks),
         ranks: Vec::new(),
+        courses: Vec::new(),
         ready: Default::default(),
         leader: None,
         host_barrier: Default::default(),
@@ -203,7 +210,7 @@ impl Execution<'_> {
     fn run(&mut self) {
         while self.end.is_none() {
             let Some(id) = self.ready[0].pop_front().or_else(|| self.ready[1].pop_front()) else {
-                if self.wake_last_resorts() {
+                if self.wake_last_resorts() || self.admit_late() {
                     continue;
                 }
                 return;

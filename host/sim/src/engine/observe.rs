@@ -3,7 +3,7 @@
 use hccl_sched_core::Rule;
 
 use super::access::Place;
-use super::actor::Wait;
+use super::actor::{Stream, Wait};
 use super::findings::Detail;
 use super::{End, Execution, Stop};
 use crate::choice::{Answer, Key, Lesson, Options, Scene, Target};
@@ -127,8 +127,12 @@ impl Execution<'_> {
             return;
         }
         let asks = |wait: &Wait| matches!(wait, Wait::Poll(targets) if targets.contains(&target));
-        let sleepers: Vec<_> =
-            self.actors.of_rank(rank).filter(|(_, actor)| actor.wait().is_some_and(asks)).map(|(id, _)| id).collect();
+        let sleepers: Vec<_> = Stream::both(rank)
+            .into_iter()
+            .flat_map(|stream| self.actors.of_stream(stream))
+            .filter(|(_, actor)| actor.wait().is_some_and(asks))
+            .map(|(id, _)| id)
+            .collect();
         sleepers.into_iter().for_each(|id| self.wake(id));
     }
 

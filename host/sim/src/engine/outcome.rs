@@ -8,6 +8,7 @@ use super::{Draft, End, Execution, Hold, Who, digest};
 use crate::choice::{Choice, Options, Target};
 use crate::clock::ActorId;
 use crate::explore::Rehearsal;
+use crate::jam::{self, Suspects};
 use crate::memory::{BLOCK, cut};
 use crate::sites::SiteId;
 use crate::{Activity, Dump, Error, Step};
@@ -31,6 +32,8 @@ pub(crate) struct Outcome {
     pub(crate) out_of_time: bool,
     /// Whether every host function returned.
     pub(crate) complete: bool,
+    /// How launches on two streams may keep each other from starting.
+    pub(crate) jams: Suspects,
     /// In order of time.
     pub(crate) loads: Vec<Load>,
     /// Whether a load was repeated so often that `loads` lacks the repeats.
@@ -72,8 +75,12 @@ impl Execution<'_> {
         self.record_hang();
         let dumps = if self.recorder.is_some() { self.dumps() } else { Vec::new() };
         let (steps, marked) = self.recorded_steps();
+        let jams =
+            if complete && self.script.late.is_empty() { jam::suspects(&self.courses) } else { Suspects::default() };
+        self.entangled |= jams.has_contention;
         let shown = |hold: &Hold| matches!(self.actors[hold.actor].wait(), Some(Wait::Word(..) | Wait::Spin(_)));
         let mut outcome = Outcome {
+            jams,
             witness: self.findings.witness.filter(|hold| !shown(hold)),
             drafts: std::mem::take(&mut self.findings.drafts),
             gaps: gaps.into_iter().collect(),

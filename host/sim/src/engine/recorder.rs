@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Execution;
 use super::access::Place;
 use super::marks::{Marks, Slots};
 use super::race::deed;
-use super::{Execution, Who};
 use crate::choice::Target;
 use crate::clock::{ActorId, Clock, Moment};
 use crate::memory::{Access, BufferId, DeviceMemory, Via};
@@ -322,8 +322,7 @@ impl Execution<'_> {
             });
             let (text, Entry { actor, kind, pipe, after, bytes, blocked, meeting, .. }) =
                 (entry.words(&self.memory), entry);
-            let (rank, core, location, callers) =
-                (actor.rank.into(), Who::of(actor).to_string(), location.clone(), callers.clone());
+            let (rank, core, location, callers) = (actor.rank.into(), actor.name(), location.clone(), callers.clone());
             Step { rank, core, kind, pipe, text, location, callers, after, bytes, blocked, meeting }
         };
         (recorder.steps.into_iter().map(step).collect(), marked)

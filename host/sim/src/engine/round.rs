@@ -51,19 +51,19 @@ impl Execution<'_> {
     }
 
     pub(super) fn arrive(&mut self, id: ActorId, group: u8, round: Round) -> Result<(), Stop> {
-        if let Some(&site) = self.station(id.rank, group).prepares.get(round.handle.0 as usize) {
+        if let Some(&site) = self.station(id.stream(), group).prepares.get(round.handle.0 as usize) {
             self.actors[id].site = site;
         }
         let sent = if round.meets_on_entry() { 0 } else { self.write_to_windows(id, group, &round)? };
         let start = self.actors[id].clock.release();
-        let communicator = self.place_in(id.rank, group).communicator;
+        let communicator = self.place_in(id.stream(), group).communicator;
         let Communicator { members, arrivals: waiting } = &mut self.communicators[communicator];
         waiting.push(Arrival { server: id, round, group, start, sent });
         if waiting.len() < members.len() {
             return Err(Stop::Park(Wait::Rendezvous(group)));
         }
         let mut all = std::mem::take(waiting);
-        all.sort_by_key(|arrival| self.place_in(arrival.server.rank, arrival.group).index);
+        all.sort_by_key(|arrival| self.place_in(arrival.server.stream(), arrival.group).index);
         self.activity.collectives += 1;
         if self.agree(&all).and_then(|()| self.exchange(&mut all)).is_err() {
             all.iter().for_each(|arrival| self.actors[arrival.server].state = State::Halted);
@@ -127,7 +127,7 @@ impl Execution<'_> {
     fn collect(&mut self, arrival: &mut Arrival) -> Result<Outbox, Stop> {
         let (id, round, group) = (arrival.server, arrival.round, arrival.group);
         let (own, ranks) =
-            (self.place_in(id.rank, group).index, self.communicator(id.rank, group).members.len() as u32);
+            (self.place_in(id.stream(), group).index, self.communicator(id.stream(), group).members.len() as u32);
         let mut outbox = Outbox::new();
         let mut latest: Option<(Span, Rc<Parcel>)> = None;
         let peers = if round.op == Op::AllReduce { 1 } else { ranks };
@@ -147,8 +147,8 @@ impl Execution<'_> {
             outbox.push(latest.as_ref().map(|(_, parcel)| parcel.clone()));
         }
         let site = self.actors[id].site;
-        self.station(id.rank, group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
-        let (window, bytes) = (self.seat(id.rank, group).windows.input, round.staged_bytes(&mut self.port()));
+        self.station(id.stream(), group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
+        let (window, bytes) = (self.seat(id.stream(), group).windows.input, round.staged_bytes(&mut self.port()));
         if let Some((buffer, range)) = self.memory.find(window, bytes).filter(|_| bytes > 0) {
             let (staged, clock) = (&mut self.ranks[usize::from(id.rank)].staged, arrival.start.clone());
             staged.retain(|earlier| earlier.place.buffer != buffer || earlier.place.range.end > range.end);
@@ -198,7 +198,8 @@ impl Execution<'_> {
         if self.read(id, &arrays, Via::WriteArrays) {
             return Err(Stop::Halt);
         }
-        let (own, members) = (self.place_in(id.rank, group).index, self.communicator(id.rank, group).members.clone());
+        let (own, members) =
+            (self.place_in(id.stream(), group).index, self.communicator(id.stream(), group).members.clone());
         // The server never looks at the rank's own sizes, nor at its own second offset.
         let unused = [0, 1, 3].map(|array| span.address + 8 * u64::from(array * members.len() as u32 + own));
         let undefined = self.memory.undefined(arrays.buffer, arrays.range.clone()).flat_map(|range| range.step_by(8));
@@ -234,7 +235,7 @@ impl Execution<'_> {
 
     /// A2 may read this round's input during the round before, if the task is posted by then.
     fn check_prefetch(&mut self, id: ActorId, group: u8, round: &Round, input: &Place) {
-        let Some(station) = self.find_station(id.rank, group) else { return };
+        let Some(station) = self.find_station(id.stream(), group) else { return };
         let Some(earlier) = station.earlier.as_ref().filter(|earlier| earlier.round.prefetches(round)) else { return };
         if station.posted.as_ref().is_some_and(|posted| posted.knows(earlier.start.now)) {
             return;

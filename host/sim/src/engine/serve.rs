@@ -113,12 +113,13 @@ impl Execution<'_> {
 
             Request::Alloc { name, bytes } if on_host => self.alloc(id, name, bytes),
             Request::Tiling(bytes) if on_host => self.tiling(id, bytes),
-            Request::Launch { kernel, kernel_type, blocks, tiling_key, contexts } if on_host => {
-                self.launch(id, kernel, kernel_type, blocks, tiling_key, contexts)
+            Request::Launch { kernel, kernel_type, blocks, tiling_key, queued, contexts } if on_host => {
+                self.launch(id, kernel, (kernel_type, blocks), tiling_key, queued, contexts)
             }
+            Request::Join if on_host => self.join(id),
             Request::Communicator { name, members } if on_host => self.new_communicator(id, name, members),
             Request::Barrier if on_host => self.host_barrier(id),
-            Request::Alloc { .. } | Request::Tiling(_) | Request::Launch { .. } | Request::Barrier => {
+            Request::Alloc { .. } | Request::Tiling(_) | Request::Launch { .. } | Request::Join | Request::Barrier => {
                 Err(self.refuse(id, "a kernel calls a member of hccl_sched::Rank, which only the host function may do"))
             }
             _ => match Who::of(id) {

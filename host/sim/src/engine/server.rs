@@ -38,7 +38,7 @@ impl Execution<'_> {
     }
 
     fn server_error(&mut self, id: ActorId, group: u8, violation: hccl_sched_core::Violation) -> Stop {
-        match self.station(id.rank, group).ledger.unsettled() {
+        match self.station(id.stream(), group).ledger.unsettled() {
             Some(cause) => drop(self.breach(cause)),
             None => self.violation(id, violation),
         }
@@ -52,7 +52,9 @@ impl Execution<'_> {
         group: u8,
         act: impl FnOnce(&mut Server, &mut Port, &mut Heard) -> T,
     ) -> (T, Heard) {
-        let station = self.ranks[usize::from(id.rank)].launch.stations[usize::from(group)].as_deref_mut();
+        let station = self.ranks[usize::from(id.rank)].streams[usize::from(id.stream().number)].launch.stations
+            [usize::from(group)]
+        .as_deref_mut();
         let server =
             station.and_then(|station| station.server.as_mut()).expect("a queue runs only if there is a server");
         let (mut port, mut heard) = (Port::new(self.memory.arena, 0..0), Heard::default());
@@ -66,7 +68,7 @@ impl Execution<'_> {
         });
         heard.warnings.iter().for_each(|&warning| self.violation(id, warning));
         if wrote {
-            self.wake_sleepers(id.rank, group);
+            self.wake_sleepers(id.stream(), group);
         }
         (result, heard)
     }
@@ -75,16 +77,18 @@ impl Execution<'_> {
     pub(super) fn complete_step(&mut self, id: ActorId) {
         let Who::Server { group, queue } = Who::of(id) else { return };
         let ((), heard) = self.drive(id, group, |server, port, heard| server.complete(port, heard, queue));
-        if self.station(id.rank, group).kind == ServerType::Ccu {
-            self.seat_mut(id.rank, group).has_run_ccu = true;
+        if self.station(id.stream(), group).kind == ServerType::Ccu {
+            self.seat_mut(id.stream(), group).has_run_ccu = true;
             return;
         }
-        for (slot, signal) in self.finished_turns(id.rank, group, &heard) {
-            let target = Target::Query { rank: id.rank, launch: self.launch_of(id).number, group, slot: slot.into() };
+        for (slot, signal) in self.finished_turns(id.stream(), group, &heard) {
+            let target =
+                Target::Query { rank: id.rank, launch: self.launch_of(id).course.id.number, group, slot: slot.into() };
             self.publish_turn(id.rank, target, signal);
         }
-        let other = Who::Server { group: 1 - group, queue: 0 }.on(id.rank);
-        if self.find_station(id.rank, 1 - group).is_some() && matches!(self.actors[other].wait(), Some(Wait::Group(..)))
+        let other = Who::Server { group: 1 - group, queue: 0 }.on(id.stream());
+        if self.find_station(id.stream(), 1 - group).is_some()
+            && matches!(self.actors[other].wait(), Some(Wait::Group(..)))
         {
             self.wake(other);
         }
@@ -92,19 +96,19 @@ impl Execution<'_> {
 
     fn group_sync(&mut self, id: ActorId, source: u8, handle: Handle) -> Result<(), Stop> {
         let finished = self
-            .find_station(id.rank, source)
+            .find_station(id.stream(), source)
             .and_then(|station| station.signals.get(&station.server.as_ref()?.last_turn_of(handle)?));
         let Some((signal, _)) = finished.cloned() else { return Err(Stop::Retry(Wait::Group(source, handle))) };
         self.actors[id].clock.acquire(&signal);
         self.record_acquire(id, signal.now);
         self.record(id, StepKind::Wait, || format!("InterHcclGroupSync({source}, {handle})"));
         let mark = self.mark(id);
-        self.station(id.rank, source).ledger.depend(mark).map_or(Ok(()), |breach| self.breach(breach))
+        self.station(id.stream(), source).ledger.depend(mark).map_or(Ok(()), |breach| self.breach(breach))
     }
 
     fn queue_barrier(&mut self, id: ActorId, group: u8) -> Result<(), Stop> {
         let arrival = self.actors[id].clock.release();
-        let station = self.station(id.rank, group);
+        let station = self.station(id.stream(), group);
         station.fenced.push((id, arrival));
         if station.server.as_ref().is_some_and(|server| station.fenced.len() < server.queues().into()) {
             return Err(Stop::Park(Wait::Queues));

@@ -10,7 +10,7 @@ use hccl_sched_core::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::actor::Wait;
+use super::actor::{Stream, Wait};
 use super::findings::Detail;
 use super::round::EarlierRound;
 use super::{Execution, Hold, Stop, Who};
@@ -124,19 +124,19 @@ fn word(arena: &Arena, address: u64) -> u64 {
 }
 
 impl Execution<'_> {
-    pub(super) fn station(&mut self, rank: u16, group: u8) -> &mut Station {
-        let station = &mut self.ranks[usize::from(rank)].launch.stations[usize::from(group)];
+    pub(super) fn station(&mut self, stream: Stream, group: u8) -> &mut Station {
+        let station = &mut self.stream_mut(stream).launch.stations[usize::from(group)];
         station.as_mut().expect("a station is opened before its clients and server run")
     }
 
-    pub(super) fn find_station(&self, rank: u16, group: u8) -> Option<&Station> {
-        self.ranks[usize::from(rank)].launch.stations.get(usize::from(group))?.as_deref()
+    pub(super) fn find_station(&self, stream: Stream, group: u8) -> Option<&Station> {
+        self.stream(stream).launch.stations.get(usize::from(group))?.as_deref()
     }
 
     /// Starts a group's server when the first core turns to it. Only then is its type known, and a kernel that only
     /// uses the windows has no server to finalize.
     pub(super) fn open_station(&mut self, id: ActorId, group: u8, kind: ServerType) -> Result<(), Stop> {
-        if let Some(other) = self.find_station(id.rank, group).map(|station| station.kind) {
+        if let Some(other) = self.find_station(id.stream(), group).map(|station| station.kind) {
             if other == kind {
                 return Ok(());
             }
@@ -146,13 +146,13 @@ impl Execution<'_> {
             });
             return Err(Stop::Halt);
         }
-        let (platform, state) = (self.machine.platform, &self.ranks[usize::from(id.rank)]);
+        let (platform, state) = (self.machine.platform, self.stream(id.stream()));
         let tiling =
             state.launch.tiling.map_or(self.memory.arena.range().start..self.memory.arena.range().start, |buffer| {
                 self.memory[buffer].range.clone()
             });
-        let context = context::for_server(platform, kind, self.seat(id.rank, group).regions.context);
-        let (start, used_before) = (state.launch.start.clone(), self.seat(id.rank, group).has_run_ccu);
+        let context = context::for_server(platform, kind, self.seat(id.stream(), group).regions.context);
+        let used_before = self.seat(id.stream(), group).has_run_ccu;
         let server = TilingSet::parse(self.memory.arena.bytes(tiling.clone()), platform).and_then(|tilings| {
             let spec =
                 ServerSpec { platform, server: kind, context, tilings: &tilings, tiling_address: tiling.start, group };
@@ -161,8 +161,11 @@ impl Execution<'_> {
                 .transpose()
         });
         let server = server.map_err(|violation| self.halt(id, violation))?;
+        if server.is_some() {
+            self.claim_server(id, group)?;
+        }
         let queues = server.as_ref().map_or(0, Server::queues);
-        self.entangled |= self.place_in(id.rank, group).communicator != 0;
+        self.entangled |= self.place_in(id.stream(), group).communicator != 0;
         let launch = self.launch_of(id);
         launch.actors += u32::from(queues);
         launch.stations[usize::from(group)] = Some(Box::new(Station {
@@ -176,7 +179,7 @@ impl Execution<'_> {
             earlier: None,
             fenced: Vec::new(),
         }));
-        (0..queues).for_each(|queue| self.join_launch(Who::Server { group, queue }.on(id.rank), &start));
+        (0..queues).for_each(|queue| self.join_launch(Who::Server { group, queue }.on(id.stream())));
         Ok(())
     }
 
@@ -185,8 +188,10 @@ impl Execution<'_> {
         let mut released: SmallVec<[Clock; 1]> = SmallVec::new();
         let mut shared = false;
         for &(signal, releases) in &heard.signals {
-            let Some(station) = self.ranks[usize::from(id.rank)].launch.stations[usize::from(group)].as_deref_mut()
-            else {
+            let Some(station) = self.ranks[usize::from(id.rank)].streams[usize::from(id.stream().number)]
+                .launch
+                .stations[usize::from(group)]
+            .as_deref_mut() else {
                 break;
             };
             let actor = &mut self.actors[id];
@@ -212,8 +217,8 @@ impl Execution<'_> {
     }
 
     /// The clock at which each turn that `heard` finishes was signalled.
-    pub(super) fn finished_turns(&mut self, rank: u16, group: u8, heard: &Heard) -> SmallVec<[(u16, Clock); 1]> {
-        let signals = &self.station(rank, group).signals;
+    pub(super) fn finished_turns(&mut self, stream: Stream, group: u8, heard: &Heard) -> SmallVec<[(u16, Clock); 1]> {
+        let signals = &self.station(stream, group).signals;
         let finished = |&(signal, releases): &(Signal, bool)| match signal {
             Signal::Finished { slot, .. } if releases => Some((slot, signals.get(&signal)?.0.clone())),
             _ => None,
@@ -223,13 +228,13 @@ impl Execution<'_> {
 
     pub(super) fn await_words(&mut self, id: ActorId, group: u8, awaiting: Awaiting) -> Wait {
         let words = awaiting.words().map(|address| (address, word(self.memory.arena, address)));
-        self.station(id.rank, group).sleepers.push((id, words));
+        self.station(id.stream(), group).sleepers.push((id, words));
         Wait::Word(group, awaiting)
     }
 
     /// Wakes those whose words have changed.
-    pub(super) fn wake_sleepers(&mut self, rank: u16, group: u8) {
-        let mut sleepers = std::mem::take(&mut self.station(rank, group).sleepers);
+    pub(super) fn wake_sleepers(&mut self, stream: Stream, group: u8) {
+        let mut sleepers = std::mem::take(&mut self.station(stream, group).sleepers);
         sleepers.retain(|&(id, words)| {
             let unchanged = words.iter().all(|&(address, value)| word(self.memory.arena, address) == value);
             if !unchanged {
@@ -237,7 +242,7 @@ impl Execution<'_> {
             }
             unchanged
         });
-        self.station(rank, group).sleepers = sleepers;
+        self.station(stream, group).sleepers = sleepers;
     }
 
     pub(super) fn mark(&self, id: ActorId) -> Mark {
@@ -273,9 +278,9 @@ impl Execution<'_> {
     }
 
     /// Judges the communicators of a launch whose cores have all returned.
-    pub(super) fn close_ledgers(&mut self, rank: u16) {
+    pub(super) fn close_ledgers(&mut self, stream: Stream) {
         for group in 0..2 {
-            if let Some(breach) = self.find_station(rank, group).and_then(|station| station.ledger.close()) {
+            if let Some(breach) = self.find_station(stream, group).and_then(|station| station.ledger.close()) {
                 // No core is left to stop.
                 let _ = self.breach(breach);
             }
@@ -284,7 +289,9 @@ impl Execution<'_> {
 
     pub(super) fn dumps(&self) -> Vec<Dump> {
         let dump = |(rank, group): (u16, u8)| {
-            let (server, regions) = (self.find_station(rank, group)?.kind, self.seat(rank, group).regions);
+            let opened = Stream::both(rank).into_iter().filter(|&stream| self.find_station(stream, group).is_some());
+            let stream = opened.max_by_key(|&stream| self.stream(stream).launch.course.id.number)?;
+            let (server, regions) = (self.find_station(stream, group)?.kind, self.seat(stream, group).regions);
             let parts: &[(u64, u64)] = match server {
                 ServerType::Ccu => &[
                     (regions.workspace, layout::ccu::TABLES as u64),

@@ -19,6 +19,7 @@ use crate::choice::{Lesson, Target};
 use crate::engine::{Bench, Draft, Hold, Load, Outcome, Printing, Script, execute, publish};
 use crate::fiber::{Stacks, TrapGuard};
 use crate::guest::Program;
+use crate::jam::LaunchId;
 use crate::memory::{Arena, DeviceMemory};
 use crate::replay::Choices;
 use crate::sites::{SiteId, Sites};
@@ -37,11 +38,12 @@ const SEARCH_FOR_CAUSE: u64 = 500;
 struct Schedule {
     skips: FxHashSet<u64>,
     hold: Option<Hold>,
+    late: Vec<LaunchId>,
 }
 
 impl Schedule {
     fn script(&self) -> Script {
-        Script { skips: self.skips.clone(), hold: self.hold, ..Script::default() }
+        Script { skips: self.skips.clone(), hold: self.hold, late: self.late.clone(), ..Script::default() }
     }
 }
 
@@ -111,7 +113,8 @@ pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Er
         explorer.bench.knowledge = Knowledge::restore(&choices.sites, &choices.granules, &mut explorer.bench.sites);
         // Someone may be stepping through it in a debugger.
         explorer.bench.deadline = None;
-        shown = Schedule { skips: choices.skips.iter().copied().collect(), hold: choices.hold };
+        shown =
+            Schedule { skips: choices.skips.iter().copied().collect(), hold: choices.hold, late: choices.late.clone() };
     }
     loop {
         explorer.warnings.clear();
@@ -166,7 +169,7 @@ impl Explorer<'_> {
     }
 
     fn visit(&mut self, skips: FxHashSet<u64>) -> Result<Visit, Interrupt> {
-        let schedule = Schedule { skips, hold: None };
+        let schedule = Schedule { skips, ..Schedule::default() };
         let printing = if self.has_printed { Printing::Drop } else { Printing::Keep };
         let mut outcome = self.execute(Script { printing, ..schedule.script() })?;
         outcome.polls.iter().for_each(|&(site, alone)| self.bench.knowledge.saw_polling(site, alone));
@@ -197,6 +200,16 @@ impl Explorer<'_> {
         self.check_time(&outcome)?;
         if outcome.complete && schedule.skips.is_empty() {
             self.activity = outcome.activity;
+        }
+        for late in std::mem::take(&mut outcome.jams.late) {
+            let schedule = Schedule { late, ..schedule.clone() };
+            let tried = self.execute(schedule.script())?;
+            if tried.drafts.iter().any(Draft::is_error) {
+                return Err(Interrupt::Failed(schedule, Box::new(tried)));
+            }
+        }
+        if let Some(site) = outcome.jams.site {
+            self.gap_at(site, "launches on two streams may wait for each other's cores, if blocks start out of order");
         }
         let branches = self.branch(&outcome, !failed)?;
         Ok(Visit { branches, traffic: outcome.complete.then_some(outcome.traffic) })
@@ -405,7 +418,7 @@ impl Explorer<'_> {
             skips.sort_unstable();
             replay = Some(Replay {
                 machine: checker.machine(),
-                choices: Choices { sites, granules, skips, hold: schedule.hold },
+                choices: Choices { sites, granules, skips, hold: schedule.hold, late: schedule.late.clone() },
             });
             (verdict, drafts, shown, self.gaps) = (Verdict::Fail, outcome.drafts, schedule, Vec::new());
         }

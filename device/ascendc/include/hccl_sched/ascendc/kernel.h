@@ -33,6 +33,11 @@ enum KernelMetaType : uint8_t {
             "n"(hccl_sched_key >> 32 & 0xffff), "n"(hccl_sched_key >> 48));                        \
         ::hccl_sched_call(::hccl_sched::abi::kKernelType, hccl_sched_type, keyed, hccl_sched_key); \
     } while (false)
+// Likewise the place and the mode of `__schedmode__`.
+#define HCCL_SCHED_SCHEDULE_MODE(mode)                                                                              \
+    __asm__ volatile(".pushsection .hccl_sched_modes,\"a?\",%%progbits\n.balign 4\n.long 1f-.,%c0\n.popsection\n1:" \
+                     :                                                                                              \
+                     : "n"(mode))
 #define KERNEL_TASK_TYPE_DEFAULT(type) HCCL_SCHED_TASK_TYPE(type, 0, 0)
 #define KERNEL_TASK_TYPE(key, type) HCCL_SCHED_TASK_TYPE(type, 1, key)
 
