@@ -3,7 +3,7 @@
 // case: --platform a2,a3,950 --ranks 3 -DCASE=counter => pass
 // case: --platform a3 --ranks 4 --blocks 3 -DCASE=counter => pass
 // case: --platform a3 --ranks 3 => pass
-// case: --platform a3 --ranks 3 -DCASE=summed => assumed
+// case: --platform a3 --ranks 3 -DCASE=summed => pass
 // case: --platform a3 --ranks 3 -DCASE=data_is_flag => pass
 // case: --platform a3 -DCASE=data_is_flag+two_blocks => data-race|window-misuse|expectation-failed
 // case: --platform a3 -DCASE=never_cleared => data-race|window-misuse

@@ -50,6 +50,13 @@ HCCL_SCHED_ALLOCATOR(__real__Znwm, __wrap__Znwm)
 HCCL_SCHED_ALLOCATOR(__real__Znam, __wrap__Znam)
 HCCL_SCHED_ALLOCATOR(__real___cxa_allocate_exception, __wrap___cxa_allocate_exception)
 
+// Placement `new`, in place of the library's inline function, which g++ calls.
+void* hccl_sched_place(size_t bytes, void* object) __asm__("_ZnwmPv");
+void* hccl_sched_place(size_t bytes, void* object) {
+    if (!OnStack(object, bytes)) Send(kPlacement, object, bytes);
+    return object;
+}
+
 // The library's guards would block the only thread.
 int __wrap___cxa_guard_acquire(char* guard) { return *guard ? 0 : (Send(kStaticInit, true), 1); }
 void __wrap___cxa_guard_release(char* guard) { *guard = 1, Send(kStaticInit, false); }

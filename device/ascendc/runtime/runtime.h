@@ -13,7 +13,7 @@ struct Shared {
     Word stackStart, stackBytes;
     // Where the latest basic block began, for faults that leave no frames to walk.
     const void* lastBlock;
-    Word (*serve)(Shared*, Service, const Word* arguments, const void* frame);
+    Word (*serve)(Shared*, Service, const Word* arguments, const void* frame, Word floor);
 };
 
 // A tick leaves traces on the stack, and the checker knows a polling loop by its stack. So fuel is topped up early at
@@ -37,17 +37,28 @@ namespace abi {
 
 constexpr size_t kArguments = 12;
 
+// The caller's stack pointer.
+__attribute__((noinline)) static Word Floor() { return Word(__builtin_frame_address(0)) + 2 * sizeof(Word); }
+
+// Puts the registers that outlive a call on the stack, so that all of the C++'s state lies above the floor.
+__attribute__((noinline)) static Word Enter(Service service, const Word* arguments, const void* frame) {
+    __builtin_unwind_init();
+    const Word answer = hccl_sched_shared->serve(hccl_sched_shared, service, arguments, frame, Floor());
+    __asm__ volatile("" ::: "memory");
+    return answer;
+}
+
 __attribute__((noinline)) static void Tick(const void* frame) {
     const Word arguments[kArguments] = {Word(kFullFuel - hccl_sched_shared->fuel)};
     hccl_sched_shared->fuel = kFullFuel;
-    hccl_sched_shared->serve(hccl_sched_shared, kTick, arguments, frame);
+    Enter(kTick, arguments, frame);
 }
 
 template <class... Values>
 HCCL_SCHED_INLINE Word Send(Service service, Values... values) {
     if (service >= kStore && hccl_sched_shared->fuel < kEarlyTick) Tick(__builtin_frame_address(0));
     const Word arguments[kArguments] = {Word(values)...};
-    return hccl_sched_shared->serve(hccl_sched_shared, service, arguments, __builtin_frame_address(0));
+    return Enter(service, arguments, __builtin_frame_address(0));
 }
 
 HCCL_SCHED_INLINE bool OnStack(const volatile void* address, size_t bytes) {

@@ -25,7 +25,7 @@ macro_rules! mirrored {
 mirrored! {
     Service {
         Load Fetch Identity Cycle Flush GetValue Lend Convert Call Pipe Event NewClient Hccl SetContext KernelType
-        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex CopyClient
+        TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex Placement CopyClient
         Store Move SetValue Claim SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
     }
     Identity {
@@ -77,7 +77,7 @@ pub(crate) struct Shared {
     pub(crate) stack_start: usize,
     pub(crate) stack_bytes: usize,
     pub(crate) last_block: u64,
-    pub(crate) serve: unsafe extern "C" fn(*mut Shared, u32, *const Arguments, usize) -> u64,
+    pub(crate) serve: unsafe extern "C" fn(*mut Shared, u32, *const Arguments, usize, usize) -> u64,
     pub(crate) actor: *const (),
 }
 

@@ -187,7 +187,7 @@ impl Checker {
     /// Checks a compiled program, such as a C++ kernel from `hccl-sched-cxx`.
     pub fn run(&self, program: &dyn Program) -> Result<Report, Error> {
         self.validate()?;
-        let mut report = crate::explore::run(self, program)?;
+        let mut report = crate::search::run(self, program)?;
         let denied = self.deny_assumptions || self.deny_warnings;
         if denied && report.verdict == Verdict::Pass && !report.assumptions.is_empty() {
             report.verdict = Verdict::Inconclusive;

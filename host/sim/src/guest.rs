@@ -5,9 +5,10 @@
 //! engine answers from its own stack. Coroutines switch only inside `request`. A coroutine that is abandoned is
 //! not unwound, so nothing that needs `Drop` may live across a request.
 //!
-//! The engine takes a polling loop for a wait when the core's stack repeats. A binding must therefore keep a digest
-//! of any other state on the stack, and counters that grow by themselves (fuel, statistics) off it.
+//! The engine knows a core's state by its stack and by [`Cores::digest`]. Counters that grow by themselves (fuel,
+//! statistics) must be in neither.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ use hccl_sched_core::{
 use serde::{Deserialize, Serialize};
 
 use self::pipes::{Conflict, Issue, Lag, Touch};
+pub use crate::wait::{Views, digest};
 use crate::{Location, Pipe};
 
 /// What a binding keeps of a core's pipes.
@@ -25,9 +27,10 @@ pub mod pipes {
 }
 
 /// A call chain, innermost first and padded with zeros. The numbers mean something only to the [`Program`], and
-/// must be the same in every process that runs the same source (offsets in an image, not addresses).
+/// must be the same in every process that runs the same source (offsets in an image, not addresses). Last comes a hash of
+/// the frames for which there is no room, so that two chains are never taken for one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Site(pub [u32; 8]);
+pub struct Site(pub [u32; 8], pub u32);
 
 /// Code to check.
 pub trait Program {
@@ -54,6 +57,51 @@ pub trait Program {
     fn take_touches(&self) -> Vec<(Touch, Site)> {
         Vec::new()
     }
+    /// Without this, a core is put back by starting it again, and every abandoned coroutine is unwound.
+    fn cores(&self) -> Option<&dyn Cores> {
+        None
+    }
+}
+
+/// A core, by its rank and stream.
+pub type CoreKey = (u32, u8, CoreId);
+
+/// What a binding keeps of its suspended cores besides their stacks, so that the engine can try every answer to a poll.
+///
+/// The engine copies the stack at any request but `Finding`, `PipeRace`, `Print`, `Refuse` and `Private`. At the others,
+/// the binding's frames may own no memory and hold no borrow.
+pub trait Cores {
+    /// False if the core has state that `save` does not reach.
+    fn can_save(&self, core: CoreKey) -> bool;
+    /// From the first call until `end`, the core sends [`Request::Private`] before it changes any such state.
+    fn save(&self, core: CoreKey) -> Box<dyn Any>;
+    fn restore(&self, core: CoreKey, saved: &dyn Any);
+    /// Nothing that was saved will be restored.
+    fn end(&self, core: CoreKey);
+    /// The core's coroutine is gone.
+    fn retire(&self, core: CoreKey);
+    /// A hash of all that `save` keeps.
+    fn digest(&self, core: CoreKey) -> u64;
+    /// How far the scalar unit is behind its pipes.
+    fn lag(&self, core: CoreKey) -> Lag;
+    /// The copy at which the core stands will bring any of these values, depending on the view.
+    fn offer(&self, core: CoreKey, alternatives: &[Alternatives]);
+    /// What a core that has sent [`Request::Question`] may have read: a source of the bytes, and each value's views
+    /// and hash.
+    fn question(&self, core: CoreKey) -> (u32, Vec<(Views, u64)>);
+    /// Gives the bytes that have one value in these views that value. The others are *lost*. True if any byte is.
+    fn settle(&self, core: CoreKey, views: Views) -> bool;
+}
+
+/// The values that some local bytes can get from one copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Alternatives<'a> {
+    /// The native address of the first byte.
+    pub local: u64,
+    /// Names a store that they depend on.
+    pub source: u32,
+    /// Each cell is a byte, plus 256 if it is initialised.
+    pub values: &'a [(Views, crate::memory::Cells)],
 }
 
 /// Who a coroutine is.
@@ -84,7 +132,7 @@ pub struct Identity {
 }
 
 /// How a scalar load reads device memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LoadKind {
     /// An ordinary load of a value.
     Plain,
@@ -179,6 +227,7 @@ pub enum Request<'a> {
     /// `DataCopy` into local memory. The engine moves the bytes and fills `defined`.
     CopyIn(Pieces),
     /// `DataCopy` out of local memory, as a store or as an atomic SUM, MAX or MIN. The engine moves the bytes.
+    /// Answers 1 if the copy only repeats the last one, for `Pipes::echo`.
     CopyOut(Pieces, Option<(DataType, ReduceOp)>),
     /// Answers the up to eight bytes that a scalar atomic is about to replace, or has. If the kernel goes by them, the
     /// check is refused where another core's store could come first or second.
@@ -246,6 +295,18 @@ pub enum Request<'a> {
     /// `GetSystemCycle`. Answers a count that stands still while the core polls.
     Cycle,
 
+    /// The core needs to know bytes that have [`Alternatives`]. Answers the place of one in [`Cores::question`].
+    Question,
+    /// The core needs many bytes that have alternatives, and waits for [`Cores::settle`].
+    Settle,
+    /// The core reads lost bytes, or copies them out. Never returns.
+    Lost {
+        source: u32,
+        is_copied: bool,
+    },
+    /// The core is about to change what [`Cores::save`] does not reach.
+    Private,
+
     /// The guest ran this many basic blocks since its last tick. Send one about every 65,536 blocks.
     Tick {
         blocks: u32,
@@ -296,6 +357,17 @@ pub enum Request<'a> {
     Refuse(&'a str),
 }
 
+impl Request<'_> {
+    /// Its place among the work of the core's pipes, unless the scalar unit makes it.
+    pub(crate) fn issue(&self) -> Option<Issue> {
+        match *self {
+            Self::CopyIn(pieces) | Self::CopyOut(pieces, _) => pieces.issue,
+            Self::SyncAll { after, .. } | Self::SetFlag { after, .. } => after,
+            _ => None,
+        }
+    }
+}
+
 /// Hands one step to the engine and waits for its answer.
 ///
 /// # Safety
@@ -305,5 +377,17 @@ pub enum Request<'a> {
 #[inline]
 pub unsafe fn request(site: &Site, request: Request<'_>) -> u64 {
     // SAFETY: the caller is on a fiber.
-    unsafe { crate::fiber::suspend(site, &request) }
+    unsafe { crate::fiber::suspend(0, site, &request) }
+}
+
+/// Like [`request`], for a binding whose frames below `floor` hold nothing that does not follow from the rest of the stack,
+/// [`Cores::digest`] and the request. They are then no part of the core's state.
+///
+/// # Safety
+/// As for [`request`].
+#[expect(unsafe_code, reason = "passes its contract on")]
+#[inline]
+pub unsafe fn request_above(floor: usize, site: &Site, request: Request<'_>) -> u64 {
+    // SAFETY: the caller is on a fiber.
+    unsafe { crate::fiber::suspend(floor, site, &request) }
 }

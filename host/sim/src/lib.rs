@@ -21,22 +21,23 @@
 //! ```
 
 mod checker;
-mod choice;
 mod clock;
 mod closure;
 mod engine;
 mod error;
-mod explore;
 mod fiber;
 #[doc(hidden)]
 pub mod guest;
 mod jam;
+mod knowledge;
 mod memory;
 #[expect(missing_docs, reason = "only `Pipe` is public, and bindings get the rest through `guest`")]
 mod pipes;
 mod replay;
 mod report;
+mod search;
 mod sites;
+mod wait;
 
 pub use checker::Checker;
 pub use closure::{Core, Gm, Hccl, Rank, Scalar};
@@ -50,7 +51,7 @@ pub use pipes::Pipe;
 pub use replay::Replay;
 pub use report::{Activity, Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
 #[doc(hidden)]
-pub use report::{list_cores, list_ranks};
+pub use {report::list_cores, report::list_ranks, search::Gap};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-tests.md")]

@@ -4,32 +4,68 @@ use hccl_sched_core::{CcuRevision, Platform};
 use serde::{Deserialize, Serialize};
 
 use crate::checker::Machine;
-use crate::engine::Hold;
-use crate::explore::{Granule, Traits};
+use crate::clock::{ActorId, Moment};
+use crate::engine::{Hold, Script};
 use crate::guest::Site;
 use crate::jam::LaunchId;
+use crate::knowledge::{Granule, Knowledge};
+use crate::sites::Sites;
 use crate::{Checker, Error};
 
 const FORMAT: &str = "hccl-sched replay";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// The schedule of a failure, with the platform and sizes that it ran on. Given to
 /// [`Checker::replay`](crate::Checker::replay) with the same program, it fails in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replay {
     pub(crate) machine: Machine,
-    pub(crate) choices: Choices,
+    /// `None` for a file of version 1, whose failure is searched for again.
+    pub(crate) schedule: Option<Schedule>,
 }
 
 /// All that steers the engine, which is otherwise deterministic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Choices {
-    pub(crate) sites: Vec<(Site, Traits)>,
-    pub(crate) granules: Vec<Granule>,
-    pub(crate) skips: Vec<u64>,
-    pub(crate) hold: Option<Hold>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) late: Vec<LaunchId>,
+pub(crate) struct Schedule {
+    /// For each actor, the stores that each of its looks sees.
+    looks: Vec<(ActorId, Vec<Vec<Moment>>)>,
+    hold: Option<Hold>,
+    /// The launches that get their cores last.
+    late: Vec<LaunchId>,
+    /// The loads that meet a store, and whether each polls.
+    loads: Vec<(Site, bool)>,
+    /// Where the flags lie.
+    flags: Vec<Granule>,
+}
+
+impl Schedule {
+    pub(crate) fn new(
+        looks: impl IntoIterator<Item = (ActorId, Vec<Vec<Moment>>)>,
+        Script { hold, late, .. }: Script,
+        knowledge: &Knowledge,
+        sites: &Sites,
+    ) -> Self {
+        let (loads, flags) = knowledge.flags();
+        let loads = loads.map(|(site, polls)| (*sites.site(site), polls)).collect();
+        let mut schedule = Self { looks: Vec::from_iter(looks), hold, late, loads, flags: flags.collect() };
+        schedule.looks.sort_unstable_by_key(|(actor, _)| *actor);
+        schedule.loads.sort_unstable();
+        schedule
+    }
+
+    pub(crate) fn knowledge(&self, sites: &mut Sites) -> Knowledge {
+        let loads = self.loads.iter().map(|(site, polls)| (sites.id(site), *polls));
+        Knowledge::of_flags(loads, &self.flags, !self.looks.is_empty())
+    }
+
+    pub(crate) fn script(&self) -> Script {
+        Script {
+            looks: self.looks.iter().cloned().collect(),
+            hold: self.hold,
+            late: self.late.clone(),
+            ..Script::default()
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,8 +84,7 @@ struct File {
     window_bytes: u64,
     extra_window_bytes: Option<u64>,
     ccu_revision: String,
-    #[serde(flatten)]
-    choices: Choices,
+    schedule: Option<Schedule>,
 }
 
 impl Replay {
@@ -64,7 +99,7 @@ impl Replay {
             window_bytes,
             extra_window_bytes: Some(extra_window_bytes),
             ccu_revision: if revision == CcuRevision::B { "b" } else { "a" }.into(),
-            choices: self.choices.clone(),
+            schedule: self.schedule.clone(),
         };
         serde_json::to_string(&file).expect("the file has only strings, numbers and lists")
     }
@@ -77,9 +112,9 @@ impl Replay {
         if header.format != FORMAT {
             return Err(Error::Replay(format!("its format is {:?}", header.format)));
         }
-        if header.version != VERSION {
+        if !(1..=VERSION).contains(&header.version) {
             return Err(Error::Replay(format!(
-                "it has version {}, and this release reads version {VERSION}",
+                "it has version {}, and this release reads versions 1 to {VERSION}",
                 header.version
             )));
         }
@@ -99,7 +134,7 @@ impl Replay {
             revision,
         };
         machine.validate().map_err(|error| Error::Replay(error.to_string()))?;
-        Ok(Self { machine, choices: file.choices })
+        Ok(Self { machine, schedule: file.schedule })
     }
 
     /// The platform that the schedule ran on, for which the kernel must be compiled.

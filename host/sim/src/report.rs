@@ -46,6 +46,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Why the verdict is inconclusive.
     pub gaps: Vec<String>,
+    #[doc(hidden)]
+    pub gap_kinds: Vec<crate::Gap>,
     /// What a pass takes for granted about this program, beyond the model itself.
     pub assumptions: Vec<String>,
     /// The schedule of a failure.

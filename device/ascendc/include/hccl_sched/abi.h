@@ -36,6 +36,7 @@ enum Service : uint32_t {
     kUpdate,
     kRandomState,
     kBadIndex,
+    kPlacement,
     kCopyClient,
     // From here on, no polling loop makes the call.
     kStore,

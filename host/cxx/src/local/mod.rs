@@ -18,11 +18,11 @@ mod registers;
 mod work;
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::rc::Rc;
 
 use hccl_sched_core::{CoreKind, Platform};
+use hccl_sched_sim::guest::digest;
 use hccl_sched_sim::guest::pipes::Pipes;
-use rustc_hash::FxBuildHasher;
 
 pub(crate) use self::bank::{Bank, Buffer, Place, generation};
 use self::buffers::Buffers;
@@ -30,7 +30,7 @@ pub(crate) use self::calls::{Guest, Plan, Segment};
 use self::events::Events;
 pub(crate) use self::events::{Event, Order, Orders, Pipe, Token, event_id};
 pub(crate) use self::instruction::{Footprint, Inside, Instruction, Role, Run, Spelling};
-use self::memory::Memory;
+pub(crate) use self::memory::{Memory, Value};
 pub(crate) use self::mutexes::Mutexes;
 pub(crate) use self::number::{Element, Number, Overflow, Rounding, Type};
 pub(crate) use self::overrun::Overrun;
@@ -77,23 +77,46 @@ pub(crate) struct Core {
     pub(crate) kind: CoreKind,
     pub(crate) memory: Memory,
     pub(crate) state: State,
-    /// It changes no value, so it is no part of the digest.
     pub(crate) pipes: Pipes,
     /// The copy that the engine is serving. It lies here because an abandoned coroutine drops nothing.
-    pub(crate) copying: Option<Plan>,
+    pub(crate) copying: Option<Rc<Plan>>,
+    /// The address and size of the element that the core has last asked about.
+    pub(crate) question: (u32, u32),
+    /// The bytes of an object that placement `new` is building, but for those that the kernel has announced.
+    pub(crate) placed: Vec<Option<u8>>,
     /// The size of each block that the kernel has allocated, by address.
     pub(crate) heap: BTreeMap<u64, u64>,
+}
+
+pub(crate) struct SavedCore {
+    memory: memory::Snapshot,
+    state: State,
+    pipes: Pipes,
+    copying: Option<Rc<Plan>>,
 }
 
 impl Core {
     pub(crate) fn new(platform: Platform, kind: CoreKind, auto_sync: bool) -> Judged<Self> {
         let memory = Memory::new(Bank::end_for(kind))?;
         let pipes = Pipes::new(platform, kind, auto_sync);
-        Ok(Self { platform, kind, memory, state: State::default(), pipes, copying: None, heap: BTreeMap::new() })
+        let (state, copying, question, placed, heap) = Default::default();
+        Ok(Self { platform, kind, memory, state, pipes, copying, question, placed, heap })
     }
 
-    /// A hash of the memory and the state.
+    /// A hash of all that is saved. The plan of a copy follows from the rest and the stack.
     pub(crate) fn digest(&mut self) -> u64 {
-        FxBuildHasher.hash_one((self.memory.digest(), &self.state))
+        digest((self.memory.digest(), &self.state, &self.pipes))
+    }
+
+    pub(crate) fn save(&mut self) -> SavedCore {
+        let (state, pipes, copying) = (self.state.clone(), self.pipes.clone(), self.copying.clone());
+        SavedCore { memory: self.memory.save(), state, pipes, copying }
+    }
+
+    pub(crate) fn restore(&mut self, saved: &SavedCore) {
+        self.memory.restore(&saved.memory);
+        self.state.clone_from(&saved.state);
+        self.pipes.clone_from(&saved.pipes);
+        self.copying.clone_from(&saved.copying);
     }
 }

@@ -3,7 +3,7 @@
 use hccl_sched_sim::guest::{LoadKind, Request};
 
 use super::actor::Caller;
-use super::{globals, host, sync, tensors};
+use super::{cores, globals, host, sync, tensors};
 use crate::abi::Access;
 use crate::fault::{Judged, broken, refused};
 use crate::local::Spelling;
@@ -22,7 +22,12 @@ pub(super) fn load(caller: Caller, address: u64, bytes: u64, access: Access, ali
         Access::Bulk => LoadKind::Bulk,
     };
     check_device_access(caller, address, alignment)?;
-    caller.observe(Request::Load { address, bytes, kind });
+    let request = Request::Load { address, bytes, kind };
+    if matches!(kind, LoadKind::Plain | LoadKind::Bulk) {
+        _ = caller.ask(request)
+    } else {
+        _ = caller.observe(request)?
+    }
     Ok(())
 }
 
@@ -59,7 +64,7 @@ pub(super) fn transfer(caller: Caller, to: u64, from: u64, bytes: u64) -> Judged
     let access = if bytes <= 2 { Access::Plain } else { Access::Bulk };
     let read = || if on_stack(from) { Ok(()) } else { load(caller, from, bytes, access, 1) };
     let write = || if on_stack(to) { Ok(()) } else { store(caller, to, bytes, 1) };
-    if program.is_device(to) { read().and_then(|()| write()) } else { write().and_then(|()| read()) }.map(|()| false)
+    if program.is_device(from) { write().and_then(|()| read()) } else { read().and_then(|()| write()) }.map(|()| false)
 }
 
 /// An atomic read-modify-write.
@@ -81,6 +86,7 @@ fn outside_device(caller: Caller, address: u64, bytes: u64, load: Option<Access>
         return broken!(OutOfBounds, "{} runs past the end of its stack, from a local variable", caller.subject());
     }
     if load.is_none() {
+        cores::before_private(caller);
         caller.actor.outside_stores.set(caller.actor.outside_stores.get() + 1);
     }
     if let Some(image) = caller.program().images.iter().find(|image| image.span.contains(&address)) {

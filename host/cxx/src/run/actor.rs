@@ -14,7 +14,8 @@ use std::ptr::{self, NonNull};
 use hccl_sched_core::{CoreId, Rule, Severity};
 use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
 
-use super::{Compiled, launch, serve};
+use super::placement::Placement;
+use super::{Compiled, launch, placement, serve};
 use crate::Error;
 use crate::abi::{Arguments, FULL_FUEL, Shared};
 use crate::fault::{Fault, Judged, intact, refused};
@@ -70,21 +71,22 @@ pub(super) struct Actor<'a> {
     pub(super) outside_stores: Cell<u64>,
     /// The state of `rand`.
     pub(super) random: Cell<u32>,
-    /// Stands for the content of `core`.
-    digest: Cell<u64>,
+    pub(super) placement: Cell<Option<Placement>>,
+    /// Whether the engine holds other states of the core, to compare and to go back to.
+    pub(super) is_saved: Cell<bool>,
+    /// Below it lies only the model's work on the present call, which follows from what lies above.
+    floor: Cell<usize>,
     core: Cell<Option<NonNull<RefCell<Core>>>>,
 }
 
 impl<'a> Actor<'a> {
     pub(super) fn run(program: &'a Compiled, me: &'a Identity, body: fn(Caller) -> Judged<()>) {
-        let (contexts, outside_stores, digest, core) = (me.contexts.into(), 0.into(), 0.into(), None.into());
-        let actor = Self { program, me, contexts, outside_stores, random: 1.into(), digest, core };
+        let (contexts, (outside_stores, placement, is_saved, floor, core)) = (me.contexts.into(), Default::default());
+        let actor = Self { program, me, contexts, outside_stores, random: 1.into(), placement, is_saved, floor, core };
         actor.take_turn();
         let caller = Caller { actor: &actor, frame: 0 };
-        body(caller).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
-        if let Some(id) = actor.core.take().and(me.core) {
-            program.cores.borrow_mut().remove(&(me.rank, me.stream, id));
-        }
+        let finish = |()| actor.placement.get().map_or(Ok(()), |object| placement::review(caller, object));
+        body(caller).and_then(finish).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
     }
 
     /// The part of the stack that is the C++'s own: what lies below this actor.
@@ -103,16 +105,41 @@ impl<'a> Actor<'a> {
     }
 }
 
-/// What the runtime calls. `frame` is that of the runtime's function that the user's code called.
-unsafe extern "C" fn enter(shared: *mut Shared, service: u32, arguments: *const Arguments, frame: usize) -> u64 {
+/// What the runtime calls. `frame` is that of the runtime's function that the user's code called, and the C++ has no
+/// state below `floor`.
+unsafe extern "C" fn enter(
+    shared: *mut Shared,
+    service: u32,
+    arguments: *const Arguments,
+    frame: usize,
+    floor: usize,
+) -> u64 {
     // SAFETY: C++ runs only inside `Actor::run`, and each actor names itself in `shared` whenever it is resumed.
-    let (caller, arguments) = unsafe { (Caller { actor: &*(*shared).actor.cast(), frame }, &*arguments) };
+    let (actor, arguments) = unsafe { (&*(*shared).actor.cast::<Actor>(), &*arguments) };
+    let outer = actor.floor.replace(floor);
+    let answer = answer(Caller { actor, frame }, service, arguments);
+    actor.floor.set(outer);
+    if actor.is_saved.get() {
+        wipe_stack();
+    }
+    answer
+}
+
+#[inline(never)]
+fn answer(caller: Caller, service: u32, arguments: &Arguments) -> u64 {
     // The model's own code must not be the one that hits the guard page: it may hold the allocator's lock.
-    let answer = match frame.wrapping_sub(caller.actor.me.stack.start) {
+    let answer = match caller.frame.wrapping_sub(caller.actor.me.stack.start) {
         ..=0x2_0000 => serve::stack_overflow(caller),
         _ => serve::serve(caller, service, arguments),
     };
     answer.unwrap_or_else(|fault| caller.stop(&caller.site(), &fault))
+}
+
+/// The model leaves addresses of the heap on the stack. They would show in the gaps of the C++'s later frames, and tell
+/// equal states apart.
+#[inline(never)]
+fn wipe_stack() {
+    std::hint::black_box(&mut [0u8; 6 << 10]);
 }
 
 /// The return addresses in a chain of frames, as far as it stays on `stack`.
@@ -132,7 +159,7 @@ pub(super) fn return_addresses(mut frame: usize, stack: &Range<usize>) -> impl I
 #[derive(Clone, Copy)]
 pub(super) struct Caller<'a> {
     pub(super) actor: &'a Actor<'a>,
-    frame: usize,
+    pub(super) frame: usize,
 }
 
 impl<'a> Caller<'a> {
@@ -174,18 +201,21 @@ impl<'a> Caller<'a> {
     #[inline]
     pub(super) fn ask_at(self, site: &Site, request: Request) -> u64 {
         // SAFETY: actors exist only on the checker's coroutines. Pointers to local memory are checked by `local`.
-        let answer = unsafe { guest::request(site, request) };
+        let answer = unsafe { guest::request_above(self.actor.floor.get(), site, request) };
         self.actor.take_turn();
+        // SAFETY: as in `core_in_use`.
+        let core = self.actor.core.get().and_then(|core| unsafe { core.as_ref() }.try_borrow().ok());
+        self.actor.is_saved.set(core.is_some_and(|core| core.memory.is_saving()));
         answer
     }
 
-    /// For a request that may be part of a polling loop.
+    /// For a request that may be a look. The engine can save a core only if it has its local state.
     #[inline]
-    pub(super) fn observe(self, request: Request) -> u64 {
-        if let Some(mut core) = self.core_in_use() {
-            self.actor.digest.set(core.digest());
+    pub(super) fn observe(self, request: Request) -> Judged<u64> {
+        if self.me().core.is_some() {
+            self.core()?;
         }
-        self.ask(request)
+        Ok(self.ask(request))
     }
 
     /// Reports a finding after which the code can go on.
@@ -211,14 +241,18 @@ impl<'a> Caller<'a> {
 
     /// The core's local memory and the like, if it has used any.
     pub(super) fn core_in_use(self) -> Option<RefMut<'a, Core>> {
-        // SAFETY: its box stays in the map until this actor ends, or until `reset`, which comes after it is abandoned.
+        // SAFETY: its box stays in the map until `retire` or `reset`, which come after this actor's last step.
         self.actor.core.get().map(|core| unsafe { core.as_ref() }.borrow_mut())
     }
 
+    #[inline]
     pub(super) fn core(self) -> Judged<RefMut<'a, Core>> {
-        if let Some(core) = self.core_in_use() {
-            return Ok(core);
-        }
+        self.core_in_use().map_or_else(|| self.new_core(), Ok)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_core(self) -> Judged<RefMut<'a, Core>> {
         let id = self.core_id()?;
         let boxed = Box::new(RefCell::new(Core::new(self.program().platform, id.kind, launch::auto_sync(self))?));
         let mut cores = self.program().cores.borrow_mut();

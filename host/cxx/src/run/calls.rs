@@ -1,13 +1,15 @@
 //! Serves the calls of the table. Each is described, passes [`issue`], and only then takes effect.
 
+use std::rc::Rc;
+
 use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{Pieces, Request};
 
 use super::actor::Caller;
-use super::sync;
+use super::{cores, sync};
 use crate::abi::Arguments;
 use crate::fault::{Fault, Judged, broken, intact};
-use crate::local::{Guest, Instruction, Lent, Overrun, Pipe, Plan, Segment, Spelling};
+use crate::local::{Guest, Instruction, Lent, Overrun, Pipe, Plan, Run, Segment, Spelling};
 
 impl Guest for Caller<'_> {
     fn bytes(&self, address: u64, count: u64) -> &[u8] {
@@ -45,9 +47,17 @@ fn report(caller: Caller, reader: &Instruction, overrun: &Overrun) {
 }
 
 pub(super) fn call(caller: Caller, arguments: &Arguments) -> Judged<u64> {
-    // The engine knows a polling loop by its stack, so the frame that waits for a copy is a small one.
-    let answer = begin(caller, arguments)?;
-    wipe_stack();
+    // The engine saves the stack of a core that polls, so the frame that waits for a copy is a small one.
+    let answer = loop {
+        match begin(caller, arguments)? {
+            Begun::Done(answer) => break Some(answer),
+            Begun::Copy => break None,
+            Begun::Undecided(at, bytes) => {
+                let element = cores::decide(caller, at, bytes)?;
+                caller.core()?.memory.set(at, bytes, element);
+            }
+        }
+    };
     sync::tell(caller);
     if let Some(answer) = answer {
         return Ok(answer);
@@ -59,19 +69,25 @@ pub(super) fn call(caller: Caller, arguments: &Arguments) -> Judged<u64> {
     finish_copy(caller)
 }
 
-/// A plan leaves addresses of the heap on the stack. They would show in the gaps of later frames, and differ each lap.
-#[inline(never)]
-fn wipe_stack() {
-    std::hint::black_box(&mut [0u8; 8 << 10]);
+enum Begun {
+    Done(u64),
+    /// The core has a copy for the engine.
+    Copy,
+    /// The call is steered by an element that has several values, at this address and of this size.
+    Undecided(u32, u32),
 }
 
-/// Gives the answer, or `None` if the core now has a copy for the engine.
 #[inline(never)]
-fn begin(caller: Caller, arguments: &Arguments) -> Judged<Option<u64>> {
-    let core = caller.core()?;
-    let Some(plan) = core.describe(&caller, arguments, &mut |at, bytes| Ok(core.memory.get(at, bytes)))? else {
-        return Ok(Some(0));
-    };
+fn begin(caller: Caller, arguments: &Arguments) -> Judged<Begun> {
+    let (core, mut undecided) = (caller.core()?, None);
+    let described = core.describe(&caller, arguments, &mut |at, bytes| {
+        undecided = core.memory.undecided(at..at + bytes).map(|_| Begun::Undecided(at, bytes));
+        intact(undecided.is_none().then(|| core.memory.get(at, bytes)))
+    });
+    if let Some(undecided) = undecided {
+        return Ok(undecided);
+    }
+    let Some(plan) = described? else { return Ok(Begun::Done(0)) };
     drop(core);
     let segments = plan.transfer.iter().flat_map(|transfer| &transfer.segments);
     if let Some(stray) = segments.map(|segment| segment.device).find(|&address| !caller.program().is_device(address)) {
@@ -91,12 +107,12 @@ fn begin(caller: Caller, arguments: &Arguments) -> Judged<Option<u64>> {
         caller.ask(Request::Finding { rule: *rule, severity: *severity, message });
     }
     if plan.transfer.is_none() {
-        return finish(caller, &plan).map(Some);
+        return finish(caller, &plan).map(Begun::Done);
     }
     let core = &mut *caller.core()?;
     plan.staging.iter().for_each(|work| work.run(&mut core.memory));
-    core.copying = Some(plan);
-    Ok(None)
+    core.copying = Some(Rc::new(plan));
+    Ok(Begun::Copy)
 }
 
 fn finish(caller: Caller, plan: &Plan) -> Judged<u64> {
@@ -115,7 +131,7 @@ fn finish_copy(caller: Caller) -> Judged<u64> {
 
 /// Has the engine move one segment of the core's copy, if it has that many.
 fn transfer(caller: Caller, index: usize) -> Judged<bool> {
-    let mut core = caller.core()?;
+    let core = caller.core()?;
     let plan = intact(core.copying.as_ref())?;
     let (pipe, transfer) = (plan.instruction().pipe, intact(plan.transfer.as_ref())?);
     let Some(&Segment { local, local_pitch, device, device_pitch, bytes, count }) = transfer.segments.get(index) else {
@@ -123,7 +139,15 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     };
     let (is_inward, atomic) = (transfer.is_inward, transfer.atomic);
     let each = || (0..count).map(|piece| piece * local_pitch).map(|at| (local + at..local + at + bytes, at as usize));
+    let run = Run::strided(local, bytes, local_pitch, count);
+    drop(core);
     if !is_inward {
+        cores::require_plain(caller, run, true)?;
+    }
+    let mut core = caller.core()?;
+    if is_inward {
+        core.memory.lend(run.extent());
+    } else {
         each().for_each(|(piece, first)| core.memory.export_flags(piece, first));
     }
     let (local, defined) = (core.memory.pointer(local) as *mut u8, core.memory.flags().as_mut_ptr());
@@ -132,12 +156,12 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     pieces.issue = core.pipes.copy(pipe, &pieces, !is_inward);
     drop(core);
     if is_inward {
-        // The engine writes through the pointer, and the edit follows: the digest must not see it before.
-        caller.observe(Request::CopyIn(pieces));
+        caller.ask(Request::CopyIn(pieces));
         let memory = &mut caller.core()?.memory;
         each().for_each(|(piece, first)| memory.import_flags(piece, first));
-    } else {
-        caller.ask(Request::CopyOut(pieces, atomic));
+        memory.end_copy();
+    } else if caller.ask(Request::CopyOut(pieces, atomic)) != 0 {
+        caller.core()?.pipes.echo(&pieces);
     }
     Ok(true)
 }

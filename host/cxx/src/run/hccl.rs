@@ -63,7 +63,7 @@ pub(super) fn call(caller: Caller, &[client, member, a, b, c, d, e, f, g, h, i, 
         HcclCall::Commit => Call::Commit { handle },
         HcclCall::Wait => Call::Wait { handle },
         HcclCall::Query => {
-            return Ok(caller.observe(Request::Hccl { client: client - 1, call: &Call::Query { handle } }));
+            return caller.observe(Request::Hccl { client: client - 1, call: &Call::Query { handle } });
         }
         HcclCall::Iterate => Call::Iterate { sync: a != 0, handle: b as i8, slices: c, len: d as u16 },
         HcclCall::InterHcclGroupSync => Call::InterHcclGroupSync { group: a as i8, handle: b as i8 },

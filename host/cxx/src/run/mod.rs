@@ -3,6 +3,7 @@
 mod access;
 mod actor;
 mod calls;
+mod cores;
 mod globals;
 mod groups;
 mod hccl;
@@ -10,6 +11,7 @@ mod host;
 mod launch;
 mod operator;
 mod pipe;
+mod placement;
 mod remote;
 mod serve;
 mod sync;
@@ -21,10 +23,10 @@ use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use hccl_sched_core::{CoreId, CoreKind, KernelType, Platform};
+use hccl_sched_core::{CoreKind, KernelType, Platform};
 use hccl_sched_sim::Location;
 use hccl_sched_sim::guest::pipes::Touch;
-use hccl_sched_sim::guest::{Identity, Program, Site};
+use hccl_sched_sim::guest::{CoreKey, Cores, Identity, Program, Site};
 use rustc_hash::FxHashMap;
 
 use self::actor::{Actor, Link};
@@ -32,11 +34,8 @@ use self::globals::Globals;
 use self::host::Hosts;
 use crate::Error;
 use crate::image::{Builds, CallSite, Image, Images, Symbol};
-use crate::local::Core;
+use crate::local::{Core, Memory};
 use crate::operator::Operators;
-
-/// By rank, stream and core.
-type Cores = FxHashMap<(u32, u8, CoreId), Box<RefCell<Core>>>;
 
 /// Compiled and loaded C++, for `Checker::run`.
 pub struct Compiled {
@@ -61,8 +60,8 @@ pub struct Compiled {
     globals: RefCell<Globals>,
     hosts: RefCell<Hosts>,
     /// Owned here because a coroutine that is abandoned drops nothing.
-    cores: RefCell<Cores>,
-    /// For a timeline. Emptied in place, so that each lap of a polling loop leaves the same addresses on its stack.
+    cores: RefCell<FxHashMap<CoreKey, Box<RefCell<Core>>>>,
+    /// For a timeline.
     touches: RefCell<Option<Vec<(Touch, Site)>>>,
 }
 
@@ -127,7 +126,9 @@ impl Compiled {
 
     fn site_of(&self, addresses: impl Iterator<Item = Option<u32>>) -> Site {
         let mut site = Site::default();
-        site.0.iter_mut().zip(addresses.map_while(|place| place)).for_each(|(slot, place)| *slot = place);
+        let mut places = addresses.map_while(|place| place).fuse();
+        site.0.iter_mut().zip(&mut places).for_each(|(slot, place)| *slot = place);
+        site.1 = places.fold(0, |outer, place| (outer.rotate_left(15) ^ place).wrapping_mul(0x9e37_79b1));
         site
     }
 }
@@ -139,7 +140,7 @@ impl Program for Compiled {
         self.initialising.set(0);
         self.globals.take();
         self.hosts.take();
-        self.cores.take();
+        self.cores.take().into_values().for_each(|core| core.into_inner().memory.recycle());
         self.link.refuel();
     }
 
@@ -187,6 +188,16 @@ impl Program for Compiled {
 
     fn take_touches(&self) -> Vec<(Touch, Site)> {
         self.touches.borrow_mut().iter_mut().flat_map(|touches| touches.drain(..)).collect()
+    }
+
+    fn cores(&self) -> Option<&dyn Cores> {
+        Some(self)
+    }
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        Memory::release();
     }
 }
 

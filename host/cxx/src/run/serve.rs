@@ -4,15 +4,32 @@ use hccl_sched_core::{KernelType, Rule};
 use hccl_sched_sim::guest::Request;
 
 use super::actor::Caller;
-use super::{access, calls, hccl, host, launch, pipe, sync, tensors};
+use super::{access, calls, cores, hccl, host, launch, pipe, placement, sync, tensors};
 use crate::abi::{Access, Arguments, Identity, Service};
 use crate::fault::{Fault, Judged, broken, intact, refused};
 
-/// The calls that loops make most. The rest have a function of their own, which keeps this frame small.
 #[inline]
 pub(super) fn serve(caller: Caller, service: u32, arguments: &Arguments) -> Judged<u64> {
+    let service = intact(Service::from_raw(service.into()))?;
+    caller.actor.placement.get().map_or(Ok(()), |object| placement::review(caller, object))?;
+    let answer = serve_usual(caller, service, arguments)?;
+    if let Some(object) = caller.actor.placement.get() {
+        let &[to, bytes, moved, ..] = arguments;
+        let announced = match service {
+            Service::Store | Service::Update => bytes,
+            Service::Move => moved,
+            _ => 0,
+        };
+        placement::remember(caller, object, to..to.saturating_add(announced))?;
+    }
+    Ok(answer)
+}
+
+/// The calls that loops make most. The rest have a function of their own, which keeps this frame small.
+#[inline]
+fn serve_usual(caller: Caller, service: Service, arguments: &Arguments) -> Judged<u64> {
     let &[a, b, c, d, ..] = arguments;
-    match intact(Service::from_raw(service.into()))? {
+    match service {
         Service::Load => access::load(caller, a, b, intact(Access::from_raw(c))?, d).map(|()| 0),
         Service::Store => access::store(caller, a, b, c).map(|()| 0),
         Service::Hccl => hccl::call(caller, arguments),
@@ -36,7 +53,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::Call => calls::call(caller, arguments),
         Service::Pipe => pipe::serve(caller, arguments),
         Service::Event => sync::event(caller, arguments),
-        Service::Cycle => caller.core_id().map(|_| caller.observe(Request::Cycle)),
+        Service::Cycle => caller.core_id().map(|_| caller.ask(Request::Cycle)),
         Service::Flush if b == 0 && !program.is_device(a) => Ok(0),
         Service::Flush => on_core(Request::Flush((b == 0).then_some(a))),
         Service::SyncAll | Service::SoftSyncAll | Service::SetFlag | Service::WaitFlag => {
@@ -74,6 +91,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         }
         Service::Heap => {
             if caller.me().core.is_some() {
+                cores::before_private(caller);
                 // Blocks that started inside the new one have been freed.
                 let heap = &mut caller.core()?.heap;
                 while let Some((&freed, _)) = heap.range(a..a.saturating_add(b)).next() {
@@ -83,6 +101,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
             }
             Ok(a)
         }
+        Service::Placement => placement::begin(caller, a, b).map(|()| 0),
         Service::StaticInit if caller.me().core.is_some() => {
             refused!(
                 "a kernel initialises a static variable at run time, so all cores would share the first one's value"

@@ -6,7 +6,7 @@ use hccl_sched_core::Rule;
 use hccl_sched_sim::guest::{LoadKind, Request};
 
 use super::actor::Caller;
-use super::{access, calls, sync};
+use super::{access, calls, cores, sync};
 use crate::abi::{Access, Arguments};
 use crate::fault::{Judged, broken, intact, refused};
 use crate::local::{
@@ -48,7 +48,7 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
             access::check_device_access(caller, at, natural_alignment(bytes))?;
             let kind = if used == 0 { LoadKind::Bulk } else { LoadKind::TensorValue };
             sync::before_scalar(caller, at, bytes, false, Spelling::Element);
-            caller.observe(Request::Load { address: at, bytes, kind });
+            caller.observe(Request::Load { address: at, bytes, kind })?;
         } else if !caller.is_on_stack(at, bytes) {
             access::load(caller, at, bytes, Access::Plain, 1)?;
         }
@@ -60,10 +60,12 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
         return Ok(());
     };
     let range = touch(caller, "GetValue", Spelling::Element, Role::Read, place, bytes)?;
-    let core = caller.core()?;
-    caller.copy(to, core.memory.pointer(range.start), bytes);
-    if used != 0 && !core.memory.is_usable(range) {
-        drop(core);
+    // The previous lap's value would tell equal states apart.
+    (0..bytes).for_each(|byte| caller.write(to + byte, 0u8));
+    let is_usable = cores::before_load(caller, range.clone())?;
+    let from = caller.core()?.memory.pointer(range.start);
+    caller.copy(to, from, bytes);
+    if used != 0 && !is_usable {
         caller.report(
             Rule::UninitialisedRead,
             "GetValue reads an element that was never written, or was computed from one",
@@ -129,12 +131,12 @@ pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<
     }
     let role = if load.is_some() { Role::Read } else { Role::Write };
     let range = touch(caller, name, spelling, role, Place { buffer: lent.unwrap_or(place.buffer), ..place }, bytes)?;
-    match load {
-        None => _ = caller.core()?.memory.edit(range, true),
-        Some(access) if access != Access::Bulk && !caller.core()?.memory.is_usable(range) => {
-            caller.report(Rule::UninitialisedRead, "a value is loaded from local memory that nothing has initialised");
-        }
-        Some(_) => {}
+    if load.is_none() {
+        let memory = &mut caller.core()?.memory;
+        memory.edit(range.clone(), true);
+        memory.lend(range);
+    } else if !cores::before_load(caller, range)? && load != Some(Access::Bulk) {
+        caller.report(Rule::UninitialisedRead, "a value is loaded from local memory that nothing has initialised");
     }
     Ok(())
 }

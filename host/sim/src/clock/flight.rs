@@ -91,6 +91,13 @@ impl Clock {
         }
     }
 
+    /// What is known after a wait for all but `lag`.
+    pub(crate) fn after(&self, lag: &Lag) -> Clock {
+        let mut clock = self.clone();
+        clock.widen(lag);
+        clock.frozen()
+    }
+
     /// Lends the clock to an instruction.
     pub(crate) fn begin(&mut self, issue: &Issue, ticks: Ticks) {
         self.end(false);

@@ -24,19 +24,13 @@ pub(crate) struct ActorId {
     pub(crate) slot: u16,
 }
 
-impl ActorId {
-    pub(crate) fn number(self) -> u64 {
-        u64::from(self.rank) << 16 | u64::from(self.slot)
-    }
-}
-
 /// An actor itself, and the pipes that copy to and from device memory.
 const LANES: usize = 1 + Pipe::COPYING.len();
 const LANE_SHIFT: u32 = 30;
 const LAST_EPOCH: u32 = (1 << LANE_SHIFT) - 1;
 
 /// An actor's steps between two releases, or one tick of a core's copies. The top bits of the epoch name the pipe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Moment {
     pub(crate) actor: ActorId,
     pub(crate) epoch: u32,

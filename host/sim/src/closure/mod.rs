@@ -37,7 +37,7 @@ impl Lines {
         *self.sites.borrow_mut().entry(caller).or_insert_with(|| {
             let file = xxhash_rust::xxh3::xxh3_64(caller.file().as_bytes()) as u32;
             self.files.borrow_mut().insert(file, caller.file());
-            Site([file, caller.line(), caller.column(), 0, 0, 0, 0, 0])
+            Site([file, caller.line(), caller.column(), 0, 0, 0, 0, 0], 0)
         })
     }
 }
@@ -50,7 +50,9 @@ impl<'a> Closures<'a> {
 
 /// Runs a closure, and reports its panic at the line of its latest step.
 fn guarded(gm: &Gm, body: impl FnOnce()) {
-    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body)) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body))
+        && !crate::fiber::is_abandoned()
+    {
         let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
         let message = format!("the closure panics after this call: {}", text.unwrap_or("(no message)"));
         gm.link.finding(Rule::KernelCrash, Severity::Error, &message);
@@ -70,7 +72,7 @@ impl Program for Closures<'_> {
         guarded(&Gm::new(&link), || link.run_kernel(kernel));
     }
 
-    fn locate(&self, &Site([file, line, column, ..]): &Site) -> Vec<Location> {
+    fn locate(&self, &Site([file, line, column, ..], _): &Site) -> Vec<Location> {
         self.lines
             .files
             .borrow()

@@ -9,6 +9,7 @@ use std::panic::Location;
 use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 
 use super::{Core, Gm, Lines};
+use crate::fiber::is_abandoned;
 use crate::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
 
 /// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
@@ -52,7 +53,12 @@ impl<'a> Link<'a> {
     unsafe fn ask_unchecked(&self, request: Request) -> u64 {
         self.site.set(self.lines.site(Location::caller()));
         // SAFETY: a `Link` is on its fiber.
-        unsafe { guest::request(&self.site.get(), request) }
+        let answer = if is_abandoned() { 0 } else { unsafe { guest::request(&self.site.get(), request) } };
+        // The steps that destructors take on the way out do nothing.
+        if is_abandoned() && !std::thread::panicking() {
+            std::panic::resume_unwind(Box::new(()));
+        }
+        answer
     }
 
     /// Reports at the site of the latest request.
@@ -64,6 +70,9 @@ impl<'a> Link<'a> {
     #[track_caller]
     pub(super) fn load(&self, address: u64, bytes: &mut [u8], kind: LoadKind) {
         self.ask(Request::Load { address, bytes: bytes.len() as u64, kind });
+        if is_abandoned() {
+            return;
+        }
         // SAFETY: the engine answers only if all these bytes lie in device memory, which no reference points into.
         unsafe { std::ptr::copy_nonoverlapping(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
     }
@@ -71,6 +80,9 @@ impl<'a> Link<'a> {
     #[track_caller]
     pub(super) fn store(&self, address: u64, bytes: &[u8]) {
         self.ask(Request::Store { address, bytes: bytes.len() as u64 });
+        if is_abandoned() {
+            return;
+        }
         // SAFETY: as in `load`.
         unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
     }

@@ -6,19 +6,17 @@ use hccl_sched_core::{DataType, ReduceOp, Rule};
 
 use super::findings::Detail;
 use super::progress::RecentLoad;
-use super::{Execution, Served, Stop, Who, digest};
+use super::{Execution, Served, Stop, Who};
 use crate::Pipe;
-use crate::choice::Target;
 use crate::clock::{ActorId, Clock};
 use crate::guest::{LoadKind, Pieces, Request};
 use crate::memory::{
-    Access, BLOCK, BufferId, Cells, DEFINED, MAX_DATA_BYTES, Parcel, Role, Version, Via, cut, reduce_parcels,
-    with_local,
+    Access, BLOCK, BufferId, Cells, MAX_DATA_BYTES, Parcel, Role, Version, Via, cut, reduce_parcels, with_local,
 };
 use crate::sites::SiteId;
 
 /// The largest `DataCopy` that may poll flags.
-const MAX_PEEK_BYTES: u64 = 8192;
+pub(super) const MAX_PEEK_BYTES: u64 = 8192;
 
 /// Bytes that lie in one buffer.
 #[derive(Clone, Debug)]
@@ -47,17 +45,21 @@ impl Execution<'_> {
             self.check_context_field(id, &place)?;
         }
         let site = self.actors[id].site;
-        let via = if kind == LoadKind::TensorValue { Via::Peek } else { self.own_via(id) };
-        let flag =
-            kind == LoadKind::Volatile && bytes <= MAX_PEEK_BYTES || via == Via::Peek && self.knowledge.is_flag(site);
-        if flag && self.memory[place.buffer].role != Role::Runtime {
-            return self.load_flag(id, place);
-        }
+        let via = self.via_of(id, site, kind, bytes);
         self.read_values(id, &place, via);
         self.load_through_cache(id, &place);
-        let value = if self.is_traced(id) { digest(self.memory.arena.bytes(place.range.clone())) } else { 0 };
-        self.note_load(id, RecentLoad { site, via, buffer: place.buffer, range: place.range }, value);
-        self.after_load(id)
+        self.note_load(id, RecentLoad { site, via, place, repeats: 0 })
+    }
+
+    pub(super) fn via_of(&mut self, id: ActorId, site: SiteId, kind: LoadKind, bytes: u64) -> Via {
+        match kind {
+            LoadKind::Volatile if bytes <= MAX_PEEK_BYTES => {
+                self.knowledge.saw_polling(site);
+                Via::Peek
+            }
+            LoadKind::TensorValue => Via::Peek,
+            _ => self.own_via(id),
+        }
     }
 
     /// Judges a load whose value is used, and not only passed on.
@@ -77,19 +79,14 @@ impl Execution<'_> {
         Ok(self.memory.arena.bytes(place.range).iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))
     }
 
-    fn load_flag(&mut self, id: ActorId, place: Place) -> Served {
-        let (address, bytes) = (place.range.start, place.range.end - place.range.start);
-        let cells = self.observe(id, Target::Memory { buffer: place.buffer, address, pitch: 0, bytes, count: 1 })?;
-        self.load_through_cache(id, &place);
-        if cells.iter().any(|cell| cell & DEFINED == 0) {
-            self.uninitialised(id, &place, place.range.clone());
+    /// Has the guest's next load find these cells.
+    pub(super) fn patch(&mut self, id: ActorId, address: u64, cells: &[u16]) {
+        let range = address..address + cells.len() as u64;
+        let memory = self.memory.arena.bytes_mut(range.clone());
+        if memory.iter().zip(cells).any(|(&byte, &cell)| byte != cell as u8) {
+            self.actors[id].patch = Some(Patch(range, memory.to_vec()));
+            memory.iter_mut().zip(cells).for_each(|(byte, &cell)| *byte = cell as u8);
         }
-        let memory = self.memory.arena.bytes_mut(place.range.clone());
-        if memory.iter().zip(&cells).any(|(&byte, &cell)| byte != cell as u8) {
-            self.actors[id].patch = Some(Patch(place.range, memory.to_vec()));
-            memory.iter_mut().zip(&cells).for_each(|(byte, &cell)| *byte = cell as u8);
-        }
-        Ok(0)
     }
 
     pub(super) fn undo_patch(&mut self, id: ActorId) {
@@ -98,7 +95,7 @@ impl Execution<'_> {
         }
     }
 
-    fn uninitialised(&mut self, id: ActorId, place: &Place, undefined: Range<u64>) {
+    pub(super) fn uninitialised(&mut self, id: ActorId, place: &Place, undefined: Range<u64>) {
         // A struct's padding is never written, and is copied with the rest.
         let partly = undefined != place.range && place.range.end - place.range.start > 8;
         let severity = if partly { hccl_sched_core::Severity::Warning } else { hccl_sched_core::Severity::Error };
@@ -121,7 +118,7 @@ impl Execution<'_> {
 
     pub(super) fn store(&mut self, id: ActorId, address: u64, bytes: u64) -> Served {
         let Some(place) = self.place(id, address, bytes, true)? else { return Ok(0) };
-        if self.value_matters(id, &place) || self.is_traced(id) {
+        if self.value_matters(id, &place) || self.actors[id].waiter.as_ref().is_some_and(|it| it.has_variants()) {
             let old = self.memory.take(place.buffer, place.range.clone());
             self.actors[id].store =
                 Some(PendingStore { place: place.clone(), site: self.actors[id].site, old, load: None, ticked: false });
@@ -134,7 +131,7 @@ impl Execution<'_> {
 
     /// Completes the guest's own store, unless it may be half of a struct copy, which announces its store and its
     /// load before it makes either.
-    pub(super) fn finish_store_before(&mut self, id: ActorId, request: &Request) {
+    pub(super) fn finish_store_before(&mut self, id: ActorId, site: SiteId, request: &Request) {
         let actor = &mut self.actors[id];
         let Some(store) = actor.store.as_mut().filter(|store| store.load.is_none()) else {
             return self.finish_store(id);
@@ -150,7 +147,7 @@ impl Execution<'_> {
                 let source = memory
                     .find(address, bytes)
                     .filter(|(_, source)| source.end <= range.start || range.end <= source.start);
-                store.load = source.map(|(buffer, range)| (Place { buffer, range }, actor.site));
+                store.load = source.map(|(buffer, range)| (Place { buffer, range }, site));
             }
             _ => {}
         }
@@ -161,8 +158,8 @@ impl Execution<'_> {
 
     pub(super) fn finish_store(&mut self, id: ActorId) {
         let Some(PendingStore { place, site, old, load, .. }) = self.actors[id].store.take() else { return };
-        if self.is_traced(id) {
-            self.trace(id, (&place.range, self.memory.take(place.buffer, place.range.clone())));
+        if let Some(waiter) = self.actors[id].waiter.as_mut().filter(|waiter| waiter.has_variants()) {
+            waiter.tape_store(&self.memory.take(place.buffer, place.range.clone()));
         }
         self.judge_store(id, site, &place, self.own_via(id), Some(&old), None);
         // It may also have been a store of the old value and then a load, which the store does not release.
@@ -183,7 +180,6 @@ impl Execution<'_> {
         if via == Via::Scalar {
             self.load_through_cache(id, &source);
         }
-        self.trace(id, from);
         self.put(id, &target, &parcel, via, None)
     }
 
@@ -221,32 +217,14 @@ impl Execution<'_> {
         let small = pieces.bytes.saturating_mul(pieces.count) <= MAX_PEEK_BYTES
             && places.iter().all(|place| place.buffer == first.buffer)
             && self.memory[first.buffer].role != Role::Runtime;
-        if small && self.knowledge.is_flag(site) {
-            let Pieces { device: address, device_pitch: pitch, bytes, count, .. } = *pieces;
-            let cells = self.observe(id, Target::Memory { buffer: first.buffer, address, pitch, bytes, count })?;
-            for (cells, index) in cells.chunks(bytes as usize).zip(0..) {
-                with_local(pieces, index, |local, defined| {
-                    for ((byte, defined), &cell) in local.iter_mut().zip(defined).zip(cells) {
-                        (*byte, *defined) = (cell as u8, u8::from(cell & DEFINED != 0));
-                    }
-                });
-            }
-            return Ok(0);
-        }
         let via = if small { Via::Peek } else { Via::DataCopy };
-        let mut value = 0;
         for (place, index) in places.iter().zip(0..) {
             let parcel = self.take(id, place, via);
-            value = if self.is_traced(id) { digest((value, &parcel)) } else { 0 };
             with_local(pieces, index, |local, defined| parcel.to_local(local, defined));
         }
         let last = places.iter().rfind(|place| place.buffer == first.buffer).unwrap_or(first);
-        self.note_load(
-            id,
-            RecentLoad { site, via, buffer: first.buffer, range: first.range.start..last.range.end },
-            value,
-        );
-        self.after_load(id)
+        let place = Place { buffer: first.buffer, range: first.range.start..last.range.end };
+        self.note_load(id, RecentLoad { site, via, place, repeats: 0 })
     }
 
     pub(super) fn copy_out(&mut self, id: ActorId, pieces: &Pieces, atomic: Option<(DataType, ReduceOp)>) -> Served {
@@ -279,10 +257,7 @@ impl Execution<'_> {
         let (actor, buffer) = (&self.actors[id], &mut self.memory[place.buffer]);
         let access = Access::new(&actor.clock, actor.site, via, &place.range);
         let race = buffer.shadow.unordered_writer(place.range.clone(), &actor.clock);
-        // What a lap of a polling loop has learned may be taken back.
-        let certain =
-            actor.watch.as_ref().and_then(|watch| watch.tentative().first()).map_or(&actor.clock, |first| &first.clock);
-        buffer.shadow.record_read(place.range.clone(), access, certain);
+        buffer.shadow.record_read(place.range.clone(), access, &actor.clock);
         self.touch(&access, place, false);
         if let Some(race) = race {
             self.race(place.buffer, access, false, race);
@@ -376,7 +351,7 @@ impl Execution<'_> {
                         atomic: atomic.map(|(kind, _)| kind),
                         sequence: self.memory.history.count(),
                     });
-                    self.wake_pollers(piece.start / BLOCK);
+                    self.wake_pollers(piece);
                 }
             }
         }

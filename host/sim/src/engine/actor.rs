@@ -9,11 +9,12 @@ use super::access::{Patch, PendingStore};
 use super::cache::Cache;
 use super::client::Object;
 use super::progress::Progress;
-use crate::choice::{Target, Watch, mix};
+use super::waiting::{Past, Waiter};
 use crate::clock::{ActorId, Clock, Meeting};
 use crate::fiber::Fiber;
 use crate::guest::Request;
 use crate::sites::SiteId;
+use crate::wait::Target;
 
 const FIRST_SERVER: u16 = 1;
 const FIRST_WRITER: u16 = 3;
@@ -175,7 +176,9 @@ pub(super) struct Actor<'a> {
     pub(super) patch: Option<Patch>,
     pub(super) cache: Cache,
     pub(super) progress: Progress,
-    pub(super) watch: Option<Box<Watch>>,
+    pub(super) waiter: Option<Box<Waiter>>,
+    /// Kept for a core that can only be put back by starting it again.
+    pub(super) past: Option<Box<Past>>,
     pub(super) objects: Vec<Object>,
     /// The `Hccl` calls that it has completed in all launches.
     pub(super) calls: u32,
@@ -186,9 +189,8 @@ impl Actor<'_> {
         self.fiber.as_ref().map_or(0..0, |fiber| fiber.stack.clone())
     }
 
-    /// A hash of its stack and local memory.
-    pub(super) fn fingerprint(&self) -> u64 {
-        self.fiber.as_ref().map_or(0, |fiber| fiber.state())
+    pub(super) fn stack_digest(&self) -> u64 {
+        self.fiber.as_ref().map_or(0, |fiber| fiber.digest())
     }
 
     pub(super) fn wait(&self) -> Option<&Wait> {
@@ -222,7 +224,8 @@ impl<'a> Actors<'a> {
                 patch: None,
                 cache: Cache::default(),
                 progress: Progress::default(),
-                watch: None,
+                waiter: None,
+                past: None,
                 objects: Vec::new(),
                 calls: 0,
             });
@@ -241,11 +244,6 @@ impl<'a> Actors<'a> {
 
     pub(super) fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Actor<'a>> {
         self.ranks.iter_mut().flatten()
-    }
-
-    pub(super) fn watch(&mut self, id: ActorId) -> (&mut Watch, &mut Clock) {
-        let actor = &mut self[id];
-        (actor.watch.get_or_insert_with(|| Box::new(Watch::new(mix(0, id.number())))), &mut actor.clock)
     }
 }
 

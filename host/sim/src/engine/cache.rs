@@ -18,7 +18,7 @@ use crate::memory::{Access, BufferId, Role, Via, cut};
 use crate::pipes::Pipe;
 use crate::sites::SiteId;
 
-const LINE: u64 = 64;
+pub(super) const LINE: u64 = 64;
 
 /// A line in the cache. Masks have a bit for each of its bytes.
 struct Line {
@@ -94,6 +94,26 @@ impl Cache {
         })
     }
 
+    /// The lines that a flush of this address, or of all, would drop.
+    pub(super) fn lines_at(&self, address: Option<u64>) -> SmallVec<[u64; 2]> {
+        match address {
+            Some(address) => {
+                self.lines.get_key_value(&(address / LINE)).map(|(number, _)| *number).into_iter().collect()
+            }
+            None => self.lines.keys().copied().collect(),
+        }
+    }
+
+    /// Whether such a flush would write anything back.
+    pub(super) fn is_dirty(&self, address: Option<u64>) -> bool {
+        self.lines_at(address).iter().any(|number| self.lines[number].dirty != 0)
+    }
+
+    /// Whether a `DataSyncBarrier` has nothing to wait for.
+    pub(super) fn is_synced(&self) -> bool {
+        self.unfinished.is_empty()
+    }
+
     /// The first part of `range` that is dirty or whose write-back is not `known`, and whether that was started.
     fn unflushed(&self, range: Range<u64>, known: impl Fn(u32) -> bool) -> Option<(Range<u64>, bool)> {
         cut(range, LINE).find_map(|piece| {
@@ -108,26 +128,46 @@ impl Cache {
 }
 
 impl Execution<'_> {
-    /// Judges a scalar load, once the core has learned what it shows.
-    pub(super) fn load_through_cache(&mut self, id: ActorId, place: &Place) {
-        let (actor, buffer) = (&mut self.actors[id], &self.memory[place.buffer]);
+    /// A store that a core with this clock knows of, but that its cached lines need not show, with where the line was
+    /// brought in.
+    pub(super) fn stale_writer(
+        &self,
+        place: &Place,
+        clock: &Clock,
+        is_dropped: impl Fn(u64) -> bool,
+    ) -> Option<(Range<u64>, Access, SiteId)> {
+        let (id, shadow) = (clock.now.actor, &self.memory[place.buffer].shadow);
+        let cache = Some(&self.actors[id].cache).filter(|cache| cache.is_strict)?;
+        cut(place.range.clone(), LINE).find_map(|piece| {
+            let line = cache.lines.get(&(piece.start / LINE)).filter(|_| !is_dropped(piece.start / LINE))?;
+            let missed = shadow.missed_writers(piece, &line.fill).find(|(part, store)| {
+                let is_own = store.actor == id && store.via == Via::Scalar;
+                !is_own && mask(part) & !line.dirty != 0 && store.precedes(part, clock)
+            });
+            missed.map(|(part, store)| (part, *store, line.filled_at))
+        })
+    }
+
+    /// Counts the clean lines of a look as brought in with all that the look has taught the core.
+    pub(super) fn refill(&mut self, id: ActorId, place: &Place) {
+        let actor = &mut self.actors[id];
+        for number in lines_of(&place.range) {
+            let clean = actor.cache.lines.get_mut(&number).filter(|line| line.dirty == 0);
+            clean.into_iter().for_each(|line| line.fill = actor.clock.frozen());
+        }
+    }
+
+    /// Judges a scalar load. True if the cache had all its lines.
+    pub(super) fn load_through_cache(&mut self, id: ActorId, place: &Place) -> bool {
         // Only the host writes a tiling.
-        if !actor.cache.is_strict || matches!(buffer.role, Role::Runtime | Role::Tiling) {
-            return;
+        if !self.actors[id].cache.is_strict || matches!(self.memory[place.buffer].role, Role::Runtime | Role::Tiling) {
+            return false;
         }
-        let mut stale = None;
-        for piece in cut(place.range.clone(), LINE) {
-            let line = actor.cache.line(place.buffer, piece.start, &actor.clock, actor.site);
-            if stale.is_none() {
-                let missed = buffer.shadow.missed_writers(piece, &line.fill).find(|(part, store)| {
-                    let is_own = store.actor == id && store.via == Via::Scalar;
-                    !is_own && mask(part) & !line.dirty != 0 && store.precedes(part, &actor.clock)
-                });
-                stale = missed.map(|(part, store)| (part, *store, line.filled_at));
-            }
-        }
-        let Some((range, store, filled_at)) = stale else { return };
-        let site = actor.site;
+        let stale = self.stale_writer(place, &self.actors[id].clock, |_| false);
+        let actor = &mut self.actors[id];
+        let (site, before) = (actor.site, actor.cache.lines.len());
+        lines_of(&place.range).for_each(|line| _ = actor.cache.line(place.buffer, line * LINE, &actor.clock, site));
+        let Some((range, store, filled_at)) = stale else { return actor.cache.lines.len() == before };
         self.error(Rule::StaleRead, id, site, |this| {
             let bytes = this.memory.describe(place.buffer, &range);
             let detail = Detail::new(format!("{id} loads {bytes} from a cache line that may be older than they are"));
@@ -140,6 +180,7 @@ impl Execution<'_> {
                 "missing: `DataCacheCleanAndInvalid` on the line, after the wait for that store and before the load",
             )
         });
+        true
     }
 
     /// Notes a core's own scalar store. `flag_epoch` is its epoch, if others poll it.

@@ -9,9 +9,9 @@ use super::serve::is_getter;
 use super::station::{Heard, Mark, Port, Station};
 use super::{Execution, Served, Stop};
 use crate::StepKind;
-use crate::choice::Target;
 use crate::clock::ActorId;
 use crate::memory::{Role, Via};
+use crate::wait::{Key, Target};
 
 const MAX_OBJECTS: usize = 4096;
 const UNKNOWN_OBJECT: &str = "an Hccl object is used that this core has not constructed";
@@ -91,8 +91,10 @@ impl Execution<'_> {
 
         let actor = &mut self.actors[id];
         let (mut port, mut heard) = (Port::new(self.memory.arena, actor.stack()), Heard::default());
+        port.read = actor.waiter.as_ref().filter(|waiter| waiter.has_variants()).map(|_| Vec::new());
         let polled = actor.objects[object].client.call(&mut port, &mut heard, &call);
-        let Port { wrote, fault, .. } = port;
+        let Port { wrote, fault, read, .. } = port;
+        actor.waiter.iter_mut().zip(read).for_each(|(waiter, read)| waiter.tape_reads(read));
         if let Some(address) = fault {
             self.error(Rule::KernelCrash, id, self.actors[id].site, |_| {
                 Detail::new(format!(
@@ -151,12 +153,10 @@ impl Execution<'_> {
     fn complete_call(&mut self, id: ActorId, object: usize, group: u8, call: &Call, mut result: u64) -> Served {
         let mut erased = false;
         if let Call::Query { handle } = *call
-            && let Some((slot, _)) = self.actors[id].objects[object].client.query_slot(handle)
+            && let Some(target) = self.counter(id, object, handle)
         {
-            let target =
-                Target::Query { rank: id.rank, launch: self.launch_of(id).course.id.number, group, slot: slot.into() };
             erased = result == 0 && self.turns.contains_key(&target);
-            result = if erased { 0 } else { self.observe(id, target)?[0].into() };
+            result = if erased { 0 } else { self.observe(id, Key { site: self.actors[id].site, target })[0].into() };
         }
         let actor = &mut self.actors[id];
         let prepared = (call.op().is_some() && actor.objects[object].is_worker()).then_some(actor.site);
@@ -166,6 +166,22 @@ impl Execution<'_> {
         // The laps of a loop around Query must not count, since their number varies.
         self.actors[id].calls += u32::from(!matches!(call, Call::Query { .. }));
         if erased { self.look_for_spin(id) } else { Ok(result) }
+    }
+
+    /// What Query reads for this handle.
+    pub(super) fn counter(&self, id: ActorId, object: usize, handle: i8) -> Option<Target> {
+        let Object { client, group, .. } = self.actors[id].objects.get(object)?;
+        let (launch, slot) = (self.stream(id.stream()).launch.course.id.number, client.query_slot(handle)?.0.into());
+        Some(Target::Query { rank: id.rank, launch, group: (*group)?, slot })
+    }
+
+    /// Tells the ledger of a Query that only another path of the core makes.
+    pub(super) fn book_query(&mut self, id: ActorId, object: usize, handle: i8) {
+        let Some(group) = self.actors[id].objects[object].group else { return };
+        let call = Call::Query { handle };
+        let _ = self.book(id, object, group, |ledger, client, mark, ordered| {
+            ledger.begin(client, &call, mark, ordered).or_else(|| ledger.record(client, &call, mark, ordered))
+        });
     }
 
     /// Judges the pointers of a call that the client would follow blindly. For an Init, returns its group.

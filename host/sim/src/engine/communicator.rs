@@ -206,17 +206,21 @@ impl Execution<'_> {
         &mut self.ranks[usize::from(stream.rank)].seats[seat]
     }
 
-    /// Refuses the load of a field of A3's context that the model leaves empty.
-    pub(super) fn check_context_field(&mut self, id: ActorId, place: &Place) -> Result<(), Stop> {
+    /// Whether these bytes are a field of A3's context that the model leaves empty.
+    pub(super) fn lacks_context_field(&self, place: &Place) -> bool {
         let start = self.memory[place.buffer].range.start;
         let mut seats = self.ranks[usize::from(place.buffer.rank)].seats.iter();
-        let Some(Seat { peer_links, .. }) = seats.find(|seat| seat.regions.context == start) else { return Ok(()) };
+        let Some(Seat { peer_links, .. }) = seats.find(|seat| seat.regions.context == start) else { return false };
         let (offset, last) = (place.range.start - start, peer_links.iter().copied().max().unwrap_or_default());
         let is_link = peer_links.iter().any(|&links| context::links(self.machine.ranks, links).contains(&offset));
-        if self.machine.platform != Platform::A3 || is_link || !(A3_COMMON_BYTES.into()..last.into()).contains(&offset)
-        {
+        self.machine.platform == Platform::A3 && !is_link && (A3_COMMON_BYTES.into()..last.into()).contains(&offset)
+    }
+
+    pub(super) fn check_context_field(&mut self, id: ActorId, place: &Place) -> Result<(), Stop> {
+        if !self.lacks_context_field(place) {
             return Ok(());
         }
+        let offset = place.range.start - self.memory[place.buffer].range.start;
         let lacking = "the model has no fields between `rWinStart` and `remoteRes`";
         Err(self.refuse(id, format!("the kernel loads byte {offset} of the HCCL context, and {lacking}")))
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use hccl_sched_core::{Rule, Signal};
 
-use super::access::Place;
 use super::actor::{State, Stream, Wait};
 use super::communicator::Communicator;
 use super::findings::Detail;
@@ -112,13 +111,6 @@ impl Execution<'_> {
         let pollers = self.blocked(|wait| matches!(wait, Wait::Poll(_) | Wait::Spin(_)));
         for (id, wait) in &pollers {
             match wait {
-                Wait::Poll(targets) if targets.is_empty() => {
-                    let latest = self.actors[*id]
-                        .watch
-                        .as_ref()
-                        .and_then(|watch| watch.tentative().last().map(|choice| choice.key.target));
-                    self.endless_poll(*id, latest.as_slice());
-                }
                 Wait::Poll(targets) => self.endless_poll(*id, targets),
                 _ => self.endless_spin(*id),
             }
@@ -131,11 +123,9 @@ impl Execution<'_> {
         let site = load.as_ref().map_or(self.actors[id].site, |load| load.site);
         self.error(Rule::Deadlock, id, site, |this| match load {
             Some(load) => {
-                let message = format!("{id} polls {} forever", this.memory.describe(load.buffer, &load.range));
-                this.tell_last_writer(
-                    Detail::new(message).here("this loop never ends"),
-                    &Place { buffer: load.buffer, range: load.range },
-                )
+                let message =
+                    format!("{id} polls {} forever", this.memory.describe(load.place.buffer, &load.place.range));
+                this.tell_last_writer(Detail::new(message).here("this loop never ends"), &load.place)
             }
             None => Detail::new(format!("{id} is in a loop that can never end"))
                 .here("it comes back here in the same state"),

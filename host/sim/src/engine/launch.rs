@@ -156,7 +156,7 @@ impl Execution<'_> {
             identity.stack = stack;
             if core.is_some() { program.run_core(kernel, &identity) } else { program.run_host(&identity) }
         };
-        let fiber = Fiber::new(self.stacks, core.is_none(), body);
+        let fiber = Fiber::new(self.stacks, core.is_none(), program.cores().is_none(), body);
         let what = "a stack for each core (is vm.max_map_count high enough?)";
         self.actors[id].fiber = Some(fiber.map_err(|cause| self.end(End::Refused(Error::system(what)(cause))))?);
         Ok(())
@@ -185,10 +185,7 @@ impl Execution<'_> {
         let (place, mut parcel) = (Place { buffer, range: self.memory[buffer].range.clone() }, Parcel::default());
         parcel.push(bytes.len() as u64, Content::Data, bytes);
         self.ranks[usize::from(id.rank)].next_tiling = Some(buffer);
-        // The padding of a struct holds whatever was on the stack, so its bytes stay out of the trace.
-        let trace = self.actors[id].progress.trace;
         self.put(id, &place, &parcel, Via::Host, None)?;
-        self.actors[id].progress.trace = trace;
         Ok(place.range.start)
     }
 
@@ -237,6 +234,9 @@ impl Execution<'_> {
         earlier.iter().for_each(|earlier| actor.clock.leave(earlier));
         actor.progress.begin_launch();
         actor.objects.clear();
+        actor.waiter.iter_mut().for_each(|waiter| waiter.begin_launch());
+        actor.past =
+            (self.knowledge.has_looks() && self.program.cores().is_none() && !id.is_server()).then(Box::default);
         actor.cache.is_strict = !id.is_server() && self.program.uses_caches();
         self.record_acquire(id, start.now);
         self.wake(id);
@@ -248,6 +248,8 @@ impl Execution<'_> {
         actor.state = State::Idle;
         actor.fiber.take().into_iter().for_each(|fiber| fiber.retire(self.stacks));
         actor.clock.catch_up(&Lag::default());
+        actor.past = None;
+        self.binding(id).into_iter().for_each(|(cores, core)| cores.retire(core));
         self.close_cache(id);
         self.record_pending(id);
         match Who::of(id) {

@@ -1,7 +1,7 @@
 //! One execution: every actor runs until it blocks, and each step is judged against the orderings that all
 //! schedules have.
 //!
-//! The engine is deterministic. Only its [`Script`] and what the explorer has [learned](Knowledge) steer it. Start
+//! The engine is deterministic. Only its [`Script`] and what the search has [learned](Knowledge) steer it. Start
 //! with `Execution::run` here, and `serve`, which hands each request of a guest to the file of its subject.
 
 mod access;
@@ -16,7 +16,6 @@ mod flags;
 mod hang;
 mod launch;
 mod marks;
-mod observe;
 mod outcome;
 mod pipes;
 mod progress;
@@ -27,9 +26,10 @@ mod serve;
 mod server;
 mod station;
 mod streams;
+mod waiting;
 
 use std::collections::VecDeque;
-use std::hash::{Hash, Hasher};
+use std::rc::Rc;
 use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -37,21 +37,23 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::checker::Machine;
-use crate::clock::ActorId;
-use crate::explore::{Knowledge, Rehearsal};
+use crate::clock::{ActorId, Moment};
 use crate::fiber::Stacks;
 use crate::guest::Program;
 use crate::jam::{Course, LaunchId};
+use crate::knowledge::Knowledge;
 use crate::memory::{Arena, DeviceMemory};
 use crate::sites::Sites;
+use crate::wait::{Forecast, Turns, Views};
 use crate::{Activity, Checker, Error};
 pub(crate) use actor::Who;
 use actor::{Actors, State, Wait};
 use findings::Findings;
 pub(crate) use findings::{Draft, publish};
 use launch::RankState;
-pub(crate) use outcome::{Load, Outcome};
+pub(crate) use outcome::Outcome;
 use recorder::Recorder;
+pub(crate) use waiting::{Branch, Review};
 
 /// What lasts from one execution to the next.
 pub(crate) struct Bench<'a> {
@@ -65,14 +67,20 @@ pub(crate) struct Bench<'a> {
 }
 
 /// How one execution differs from the others.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Script {
-    /// The views that no load may take.
+    /// The ways out of waits that no core may take.
     pub(crate) skips: FxHashSet<u64>,
+    /// The ways that an earlier run of this execution took, and the stores that it made.
+    pub(crate) taken: FxHashSet<u64>,
+    pub(crate) forecast: Option<Rc<Forecast>>,
+    /// For a replay: the stores that each look of each actor sees.
+    pub(crate) looks: FxHashMap<ActorId, Vec<Vec<Moment>>>,
+    /// Whether each look is made at once and sees all stores so far. That is one possible execution, and covers no other.
+    pub(crate) is_hasty: bool,
     pub(crate) hold: Option<Hold>,
     /// Launches that get their cores only when nothing else can run. With any, all keep to the chip's number of cores.
     pub(crate) late: Vec<LaunchId>,
-    pub(crate) rehearsal: Option<Rehearsal>,
     /// Whether to record the steps, and the findings whose steps to mark.
     pub(crate) record: Option<Vec<marks::Marks>>,
     pub(crate) printing: Printing,
@@ -139,8 +147,9 @@ struct Execution<'a> {
     communicators: Vec<communicator::Communicator>,
     /// Who sleeps on each block of memory.
     pollers: FxHashMap<u64, SmallVec<[ActorId; 2]>>,
-    /// The signal and sequence number of every finished turn that Query can ask for.
-    turns: observe::Turns,
+    turns: Turns,
+    turns_made: u64,
+    looks: waiting::Looks,
     findings: Findings,
     unexplained: Vec<client::Unexplained>,
     recorder: Option<Recorder>,
@@ -163,6 +172,7 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
     arena.clear().map_err(Error::system("fresh device memory"))?;
     program.reset(arena.range());
     program.keep_touches(script.record.is_some());
+    Views::begin_execution();
     let mut execution = Execution {
         checker,
         machine,
@@ -183,6 +193,8 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         communicators: Vec::new(),
         pollers: Default::default(),
         turns: Default::default(),
+        turns_made: 0,
+        looks: Default::default(),
         findings: Findings::default(),
         unexplained: Vec::new(),
         printed: String::new(),
@@ -229,7 +241,7 @@ impl Execution<'_> {
         let woken: Vec<_> =
             self.actors.iter().filter(|(_, actor)| actor.wait().is_some_and(due)).map(|(id, _)| id).collect();
         woken.iter().for_each(|&id| self.wake(id));
-        !woken.is_empty()
+        !woken.is_empty() || self.wake_patient_pollers(true)
     }
 
     /// Lets a blocked or new actor run.
@@ -257,11 +269,4 @@ impl Execution<'_> {
         let location = self.program.locate(self.sites.site(self.actors[id].site)).into_iter().next();
         self.end(End::Refused(Error::Refused { reason: reason.into(), location }))
     }
-}
-
-/// A digest for comparing two executions of one process.
-pub(crate) fn digest(value: impl Hash) -> u64 {
-    let mut hasher = rustc_hash::FxHasher::default();
-    value.hash(&mut hasher);
-    crate::choice::mix(hasher.finish(), 0)
 }

@@ -6,7 +6,7 @@ use super::findings::Detail;
 use super::marks::Which;
 use super::{Execution, Served, Stop};
 use crate::Location;
-use crate::clock::{ActorId, Moment};
+use crate::clock::{ActorId, Clock, Moment};
 use crate::guest::Pieces;
 use crate::memory::{Access, Via};
 use crate::pipes::{Conflict, Lag, Pipe, Ticks, Touch, Work};
@@ -47,10 +47,10 @@ impl Execution<'_> {
     }
 
     /// A bit for each pipe with an unfinished copy of this core that a scalar access would race with.
-    pub(super) fn conflicts(&self, id: ActorId, address: u64, bytes: u64, writes: bool) -> u64 {
+    pub(super) fn conflicts(&self, clock: &Clock, address: u64, bytes: u64, writes: bool) -> u64 {
         let Some((buffer, range)) = self.memory.find(address, bytes) else { return 0 };
-        let unordered = self.memory[buffer].shadow.unordered(range, writes, &self.actors[id].clock);
-        unordered.filter(|other| other.actor == id).fold(0, |bits, other| bits | 1 << other.pipe() as u32)
+        let unordered = self.memory[buffer].shadow.unordered(range, writes, clock);
+        unordered.filter(|other| other.actor == clock.now.actor).fold(0, |bits, other| bits | 1 << other.pipe() as u32)
     }
 
     /// `between lines 41 and 44`, in the innermost function that holds both calls.

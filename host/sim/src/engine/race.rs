@@ -7,7 +7,11 @@ use super::findings::Detail;
 use super::{Execution, Stop};
 use crate::Pipe;
 use crate::clock::ActorId;
+use crate::knowledge::Kind;
 use crate::memory::{Access, BufferId, Race, Role, Via};
+
+/// Few flags are longer.
+const FLAG_BYTES: u64 = 32;
 
 fn rule_of(a: (Via, bool), b: (Via, bool)) -> Rule {
     let either = |wanted| a == wanted || b == wanted;
@@ -56,8 +60,12 @@ impl Execution<'_> {
         let peek = [(access, other), (other, access)]
             .into_iter()
             .find(|(load, store)| load.via == Via::Peek && !store.via.is_output());
-        if peek.is_some_and(|(load, _)| self.knowledge.suspect(load.site)) {
-            return;
+        if let Some((load, _)) = peek {
+            // Where a poll has gone unseen, the data behind it seem to race too.
+            let is_doubtful = self.knowledge.has_grown() && !writes && range.end - range.start > FLAG_BYTES;
+            if is_doubtful || self.suspect(load.site, &Place { buffer, range: range.clone() }, Kind::Raced) {
+                return;
+            }
         }
         let is_own = access.actor == other.actor;
         let rule = if is_own { Rule::PipeRace } else { rule_of((access.via, writes), (other.via, other_writes)) };

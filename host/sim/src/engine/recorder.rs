@@ -12,11 +12,11 @@ use super::Execution;
 use super::access::Place;
 use super::marks::{Marks, Slots};
 use super::race::deed;
-use crate::choice::Target;
 use crate::clock::{ActorId, Clock, Moment};
 use crate::memory::{Access, BufferId, DeviceMemory, Via};
 use crate::pipes::{Pipe, Touch};
 use crate::sites::SiteId;
+use crate::wait::Target;
 use crate::{Location, Step, StepKind};
 
 /// Later steps are left out, except those that are marked or never finish.

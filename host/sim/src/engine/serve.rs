@@ -21,8 +21,8 @@ impl Execution<'_> {
             return;
         }
         let stop = loop {
-            let Some(request) = self.actors[id].retry.take().or_else(|| self.next_request(id)) else { return };
-            match if self.slice_is_over(id) { Err(Stop::Defer) } else { self.serve(id, request) } {
+            let Some(mut request) = self.actors[id].retry.take().or_else(|| self.next_request(id)) else { return };
+            match self.plan_and_serve(id, &mut request) {
                 Ok(answer) if self.end.is_none() => self.actors[id].answer = answer,
                 Ok(_) => return,
                 Err(stop @ (Stop::Retry(_) | Stop::Defer)) => {
@@ -42,27 +42,36 @@ impl Execution<'_> {
         }
     }
 
+    fn plan_and_serve(&mut self, id: ActorId, request: &mut Request<'static>) -> Served {
+        if self.slice_is_over(id) {
+            return Err(Stop::Defer);
+        }
+        let Some(key) = self.look_of(id, self.actors[id].site, request) else { return self.serve(id, *request) };
+        self.plan(id, key, request)?;
+        if matches!(request, Request::Hccl { .. }) { self.serve(id, *request) } else { self.look(id, key, request) }
+    }
+
     /// Resumes the guest. `None` if it has ended, or may not go on.
     fn next_request(&mut self, id: ActorId) -> Option<Request<'static>> {
+        self.after_step(id);
         let actor = &mut self.actors[id];
         let event = actor.fiber.as_mut()?.resume(actor.answer);
         self.undo_patch(id);
-        match event {
-            Event::Request(site, request) => {
-                self.actors[id].site = self.sites.id(&site);
-                self.finish_store_before(id, &request);
-                self.record_arrival(id);
+        let site = if let Event::Request(site, request) = &event { Some((self.sites.id(site), request)) } else { None };
+        match site {
+            Some((site, request)) => self.finish_store_before(id, site, request),
+            None => self.finish_store(id),
+        }
+        self.actors[id].site = site.map_or(self.actors[id].site, |(site, _)| site);
+        self.record_arrival(id);
+        match self.before_step(id, event)? {
+            Event::Request(_, request) => {
                 if self.account(id, &request).is_ok() {
                     return Some(request);
                 }
                 self.actors[id].state = State::Halted;
             }
-            Event::Returned => {
-                self.finish_store(id);
-                self.record_arrival(id);
-                self.effect(id, "return");
-                self.exit(id);
-            }
+            Event::Returned => self.exit(id),
             Event::Trapped(trap) => self.trapped(id, trap),
         }
         None
@@ -96,12 +105,22 @@ impl Execution<'_> {
             Request::DataSync => self.data_sync(id),
             Request::UseCache => self.use_cache(id),
             Request::Waited(lag) => self.waited(id, &lag),
-            Request::Conflicts { address, bytes, writes } => Ok(self.conflicts(id, address, bytes, writes)),
+            Request::Conflicts { address, bytes, writes } => {
+                Ok(self.conflicts(&self.actors[id].clock, address, bytes, writes))
+            }
             Request::PipeRace { conflict, memory, start } => self.local_race(id, conflict, memory, start),
-            Request::Cycle => Ok(self.actors[id].progress.cycle()),
+            Request::Cycle => Ok(self.actors[id].progress.timer.read()),
             Request::Tick { .. } => self.look_for_spin(id),
             Request::Print(text) => self.print(text),
             Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
+            Request::Private => Ok(0),
+            Request::Lost { source, is_copied } => {
+                self.lost(id, source, is_copied);
+                Err(self.end(End::Pointless))
+            }
+            Request::Question | Request::Settle => {
+                Err(self.refuse(id, "internal error: a core has alternatives outside a search"))
+            }
             Request::Window(communicator) => self.window(id, communicator),
             Request::Aside(chore) => {
                 let started = Instant::now();
@@ -152,7 +171,7 @@ impl Execution<'_> {
         Ok(0)
     }
 
-    fn guest_finding(&mut self, id: ActorId, rule: Rule, severity: Severity, message: &str) -> Served {
+    pub(super) fn guest_finding(&mut self, id: ActorId, rule: Rule, severity: Severity, message: &str) -> Served {
         let site = self.actors[id].site;
         self.report(rule, severity, id, site, |_| Detail::new(message).here(format!("on {id}")));
         match rule {

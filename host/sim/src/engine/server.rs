@@ -6,8 +6,8 @@ use super::actor::{State, Wait};
 use super::station::{Heard, Port};
 use super::{Execution, Stop, Who};
 use crate::StepKind;
-use crate::choice::Target;
 use crate::clock::ActorId;
+use crate::wait::Target;
 
 impl Execution<'_> {
     pub(super) fn run_server(&mut self, id: ActorId, group: u8, queue: u8) {

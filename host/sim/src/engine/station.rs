@@ -51,11 +51,13 @@ pub(super) struct Port<'a> {
     pub(super) wrote: bool,
     /// The first bad pointer.
     pub(super) fault: Option<u64>,
+    /// What it has read of the guest's own memory, if that is wanted.
+    pub(super) read: Option<Vec<(u64, Vec<u8>)>>,
 }
 
 impl<'a> Port<'a> {
     pub(super) fn new(arena: &'a mut Arena, stack: Range<usize>) -> Self {
-        Self { arena, stack, wrote: false, fault: None }
+        Self { arena, stack, wrote: false, fault: None, read: None }
     }
 
     fn device(&self, address: u64, bytes: usize) -> Option<Range<u64>> {
@@ -68,7 +70,9 @@ impl Memory for Port<'_> {
     fn read(&mut self, address: u64, bytes: &mut [u8]) {
         match self.device(address, bytes.len()) {
             Some(range) => bytes.copy_from_slice(self.arena.bytes(range)),
-            None if self.arena.read_private(&self.stack, address, bytes) => {}
+            None if self.arena.read_private(&self.stack, address, bytes) => {
+                self.read.iter_mut().for_each(|read| read.push((address, bytes.to_vec())));
+            }
             None => self.fault = self.fault.or(Some(address)),
         }
     }

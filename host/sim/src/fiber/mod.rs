@@ -7,6 +7,7 @@ mod trap;
 
 use std::cell::Cell;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 
 use corosensei::stack::{DefaultStack, Stack};
@@ -21,14 +22,23 @@ const HOST_STACK_BYTES: usize = 8 << 20;
 /// A switch saves two registers below the stack pointer. They may hold a loop's counter.
 const SWITCH_FRAME_BYTES: usize = if cfg!(target_arch = "x86_64") { 16 } else { 32 };
 
+/// More than a switch and the red zone take below the stack pointer.
+const MARGIN_BYTES: usize = 512;
+/// The top of a stack links to the engine's frame, which differs from one switch to the next.
+const LINK_BYTES: usize = 16;
+
+type Guest = Coroutine<u64, Message, Option<Trap>>;
+
 struct Message {
     site: *const Site,
     request: *const Request<'static>,
     stack_pointer: usize,
+    floor: usize,
 }
 
 thread_local! {
     static YIELDER: Cell<*const Yielder<u64, Message>> = const { Cell::new(std::ptr::null()) };
+    static IS_ABANDONED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Stacks that earlier fibers left behind: mapping one costs more than most cores' whole run.
@@ -38,6 +48,7 @@ pub(crate) struct Stacks {
 }
 
 /// Why a fiber came back.
+#[derive(Clone, Copy)]
 pub(crate) enum Event {
     /// What the request borrows lives until the fiber is resumed or retired.
     Request(Site, Request<'static>),
@@ -46,15 +57,34 @@ pub(crate) enum Event {
 }
 
 pub(crate) struct Fiber<'a> {
-    coroutine: Option<Coroutine<u64, Message, Option<Trap>>>,
+    coroutine: Option<Guest>,
     host: bool,
+    /// Whether its frames are Rust's, which must be unwound before their stack is used again.
+    unwinds: bool,
+    has_trapped: bool,
+    /// The lowest stack pointer of any switch.
+    deepest: usize,
     pub(crate) stack: Range<usize>,
     stack_pointer: usize,
+    floor: usize,
     body: std::marker::PhantomData<&'a ()>,
 }
 
+/// A copy of a suspended fiber.
+pub(crate) struct Image {
+    coroutine: ManuallyDrop<Option<Guest>>,
+    stack_pointer: usize,
+    floor: usize,
+    stack: Box<[u8]>,
+}
+
 impl<'a> Fiber<'a> {
-    pub(crate) fn new(stacks: &mut Stacks, host: bool, body: impl FnOnce(Range<usize>) + 'a) -> io::Result<Self> {
+    pub(crate) fn new(
+        stacks: &mut Stacks,
+        host: bool,
+        unwinds: bool,
+        body: impl FnOnce(Range<usize>) + 'a,
+    ) -> io::Result<Self> {
         let bytes = if host { HOST_STACK_BYTES } else { CORE_STACK_BYTES };
         let stack = stacks.free[usize::from(host)].pop().map_or_else(|| DefaultStack::new(bytes), Ok)?;
         let bounds = stack.limit().get()..stack.base().get();
@@ -66,7 +96,18 @@ impl<'a> Fiber<'a> {
         };
         // SAFETY: `body` outlives the fiber, whose type carries its lifetime.
         let coroutine = Some(unsafe { Coroutine::with_stack_unchecked(stack, start) });
-        Ok(Self { coroutine, host, stack_pointer: bounds.end, stack: bounds, body: Default::default() })
+        let (stack_pointer, deepest) = (bounds.end - LINK_BYTES, bounds.end - MARGIN_BYTES);
+        Ok(Self {
+            coroutine,
+            host,
+            unwinds,
+            has_trapped: false,
+            deepest,
+            stack_pointer,
+            floor: stack_pointer,
+            stack: bounds,
+            body: Default::default(),
+        })
     }
 
     pub(crate) fn resume(&mut self, answer: u64) -> Event {
@@ -74,20 +115,55 @@ impl<'a> Fiber<'a> {
         match trap::guarded(coroutine.trap_handler(), || coroutine.resume(answer)) {
             CoroutineResult::Yield(message) => {
                 self.stack_pointer = message.stack_pointer - SWITCH_FRAME_BYTES;
+                self.floor = message.floor.clamp(self.stack_pointer, self.stack.end - LINK_BYTES);
+                self.deepest = self.deepest.min(self.stack_pointer);
                 // SAFETY: both point into the frame of the suspended `suspend`'s caller.
                 unsafe { Event::Request(*message.site, *message.request) }
             }
             CoroutineResult::Return(None) => Event::Returned,
-            CoroutineResult::Return(Some(trap)) => Event::Trapped(trap),
+            CoroutineResult::Return(Some(trap)) => {
+                self.has_trapped = true;
+                Event::Trapped(trap)
+            }
         }
     }
 
-    /// A hash of all that decides what the suspended guest does next.
-    pub(crate) fn state(&self) -> u64 {
-        // SAFETY: the live part of a mapped stack, which nothing writes while the fiber is suspended.
-        let stack =
-            unsafe { std::slice::from_raw_parts(self.stack_pointer as *const u8, self.stack.end - self.stack_pointer) };
-        xxh3_64(stack)
+    fn bytes(&self, range: Range<usize>) -> &[u8] {
+        // SAFETY: callers name a mapped part of the stack, which nothing writes while the fiber is suspended.
+        unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) }
+    }
+
+    /// A hash of the suspended guest's frames and registers.
+    pub(crate) fn digest(&self) -> u64 {
+        xxh3_64(self.bytes(self.floor..self.stack.end - LINK_BYTES))
+    }
+
+    /// Only for a guest whose frames own nothing.
+    pub(crate) fn save(&self) -> Image {
+        assert!(!self.unwinds, "a closure's frames may own memory");
+        // SAFETY: the copy is never dropped or run, but only written back over the original.
+        let coroutine = ManuallyDrop::new(unsafe { std::ptr::read(&self.coroutine) });
+        let stack = self.bytes(self.stack_pointer - MARGIN_BYTES..self.stack.end).into();
+        Image { coroutine, stack_pointer: self.stack_pointer, floor: self.floor, stack }
+    }
+
+    pub(crate) fn restore(&mut self, image: &Image) {
+        let start = image.stack_pointer - MARGIN_BYTES;
+        assert_eq!(start + image.stack.len(), self.stack.end, "the image is of another stack");
+        self.wipe(start);
+        // SAFETY: the image is of this stack, on which nothing runs, and of the coroutine that owns it. The frames that
+        // are overwritten own nothing.
+        unsafe {
+            std::ptr::copy_nonoverlapping(image.stack.as_ptr(), start as *mut u8, image.stack.len());
+            std::ptr::copy_nonoverlapping(&*image.coroutine, &mut self.coroutine, 1);
+        }
+        (self.stack_pointer, self.floor, self.has_trapped) = (image.stack_pointer, image.floor, false);
+    }
+
+    /// Clears the dead frames below `end`. They would show through the padding of later ones, and tell equal states apart.
+    fn wipe(&mut self, end: usize) {
+        // SAFETY: a guest has been suspended at `deepest`, so all from there is mapped.
+        unsafe { std::ptr::write_bytes(self.deepest as *mut u8, 0, end.saturating_sub(self.deepest)) };
     }
 
     /// Ends the fiber wherever it stands, and keeps its stack.
@@ -98,12 +174,31 @@ impl<'a> Fiber<'a> {
     }
 
     fn abandon(&mut self) -> Option<DefaultStack> {
+        let is_suspended = self.coroutine.as_ref().is_some_and(|it| it.started() && !it.done());
+        // A second panic would abort the process.
+        if self.unwinds && is_suspended && cfg!(panic = "unwind") && !std::thread::panicking() {
+            IS_ABANDONED.set(true);
+            self.resume(0);
+            IS_ABANDONED.set(false);
+        }
         let mut coroutine = self.coroutine.take()?;
-        // SAFETY: unwinding through C++ frames may abort, so the frames are leaked instead. Guests lend their stack
+        if self.unwinds && (self.has_trapped || coroutine.started() && !coroutine.done()) {
+            // Something may still point into its frames.
+            std::mem::forget(coroutine);
+            return None;
+        }
+        // SAFETY: unwinding through C++ frames may abort, so the frames are leaked instead. Kernels lend their stack
         // to no one but the engine, which is done with them.
         unsafe { coroutine.force_reset() };
-        Some(coroutine.into_stack())
+        let stack = coroutine.into_stack();
+        self.wipe(self.stack.end);
+        Some(stack)
     }
+}
+
+/// Whether the running fiber has been resumed only to unwind.
+pub(crate) fn is_abandoned() -> bool {
+    IS_ABANDONED.get()
 }
 
 impl Drop for Fiber<'_> {
@@ -117,9 +212,9 @@ impl Drop for Fiber<'_> {
 /// # Safety
 /// Must be called on a fiber.
 #[inline(never)]
-pub(crate) unsafe fn suspend(site: &Site, request: &Request<'_>) -> u64 {
+pub(crate) unsafe fn suspend(floor: usize, site: &Site, request: &Request<'_>) -> u64 {
     let yielder = YIELDER.get();
-    let message = Message { site, request: std::ptr::from_ref(request).cast(), stack_pointer: stack_pointer() };
+    let message = Message { site, request: std::ptr::from_ref(request).cast(), stack_pointer: stack_pointer(), floor };
     // SAFETY: on a fiber, YIELDER points at that fiber's yielder; it is set at the start and after every switch.
     let answer = unsafe { &*yielder }.suspend(message);
     YIELDER.set(yielder);

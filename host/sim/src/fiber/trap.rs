@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::mem::{MaybeUninit, zeroed};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::{io, ptr};
 
 use corosensei::trap::CoroutineTrapHandler;
@@ -11,7 +11,8 @@ use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use crate::Error;
 use crate::guest::Program;
 
-const FAULTS: [c_int; 6] = [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
+const SIGNALS: [c_int; 7] =
+    [WATCHDOG, libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
 /// Debuggers pass this signal on silently.
 const WATCHDOG: c_int = libc::SIGURG;
 /// Seconds of processor time for which one fiber may run without a switch.
@@ -50,7 +51,8 @@ thread_local! {
     static PROGRAM: Cell<Option<*const dyn Program>> = const { Cell::new(None) };
 }
 
-static EARLIER_HANDLERS: OnceLock<[libc::sigaction; FAULTS.len()]> = OnceLock::new();
+/// How many checks are running, and the handlers that the first of them has replaced.
+static EARLIER_HANDLERS: Mutex<(usize, Option<[libc::sigaction; SIGNALS.len()]>)> = Mutex::new((0, None));
 
 #[inline(always)]
 pub(super) fn guarded<T>(handler: CoroutineTrapHandler<Option<Trap>>, resume: impl FnOnce() -> T) -> T {
@@ -74,10 +76,6 @@ impl<'a> TrapGuard<'a> {
         if PROGRAM.get().is_some() {
             return Err(Error::Configuration("a check cannot run inside another on the same thread".into()));
         }
-        EARLIER_HANDLERS.get_or_init(|| {
-            install(WATCHDOG);
-            FAULTS.map(install)
-        });
         let mut stack = Vec::<u8>::with_capacity(SIGNAL_STACK_BYTES);
         // SAFETY: plain system calls on zero-initialised C structs. `drop` takes back the signal stack and the
         // program's pointer before either ends.
@@ -91,6 +89,9 @@ impl<'a> TrapGuard<'a> {
             if libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &mut event, &mut timer) != 0 {
                 return Err(Error::system("a timer")(io::Error::last_os_error()));
             }
+            let (checks, earlier) = &mut *EARLIER_HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+            earlier.get_or_insert_with(|| SIGNALS.map(install));
+            *checks += 1;
             let second = libc::timespec { tv_sec: 1, tv_nsec: 0 };
             libc::timer_settime(timer, 0, &libc::itimerspec { it_interval: second, it_value: second }, ptr::null_mut());
             let own = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: SIGNAL_STACK_BYTES };
@@ -110,6 +111,15 @@ impl Drop for TrapGuard<'_> {
         unsafe {
             libc::timer_delete(self.timer);
             libc::sigaltstack(&self.earlier_stack, ptr::null_mut());
+            let (checks, earlier) = &mut *EARLIER_HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+            *checks -= 1;
+            for (&signal, earlier) in SIGNALS.iter().zip(earlier.take_if(|_| *checks == 0).iter().flatten()) {
+                let mut present: libc::sigaction = zeroed();
+                libc::sigaction(signal, ptr::null(), &mut present);
+                if present.sa_sigaction == on_signal as *const () as usize {
+                    libc::sigaction(signal, earlier, ptr::null_mut());
+                }
+            }
         }
     }
 }
@@ -126,14 +136,37 @@ fn install(signal: c_int) -> libc::sigaction {
     }
 }
 
+/// Hands a signal that is no guest's to its earlier owner.
+unsafe fn pass_on(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    let place = SIGNALS.iter().position(|&other| other == signal);
+    let earlier = EARLIER_HANDLERS.try_lock().ok().and_then(|handlers| Some(handlers.1?[place?]));
+    // SAFETY: the earlier handler is called with the arguments that its flags ask for.
+    unsafe {
+        let earlier = earlier.unwrap_or(zeroed());
+        match earlier.sa_sigaction {
+            libc::SIG_DFL | libc::SIG_IGN if signal == WATCHDOG => {}
+            libc::SIG_DFL | libc::SIG_IGN => {
+                libc::sigaction(signal, &earlier, ptr::null_mut());
+                libc::raise(signal);
+            }
+            handler if earlier.sa_flags & libc::SA_SIGINFO == 0 => {
+                std::mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal)
+            }
+            handler => std::mem::transmute::<usize, extern "C" fn(c_int, *mut siginfo_t, *mut c_void)>(handler)(
+                signal, info, context,
+            ),
+        }
+    }
+}
+
 unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes valid `info` and `context`. PROGRAM is set only while its referent lives. The frames
     // that the trap handler discards are a guest's, which is never resumed.
     unsafe {
-        let Some(handler) = RUNNING.get() else {
-            // Not a guest's fault: give the signal back to its earlier owner.
-            if let (Some(index), Some(earlier)) = (FAULTS.iter().position(|&s| s == signal), EARLIER_HANDLERS.get()) {
-                libc::sigaction(signal, &earlier[index], ptr::null_mut());
+        let is_tick = signal == WATCHDOG && (*info).si_code == libc::SI_TIMER;
+        let Some(handler) = RUNNING.get().filter(|_| is_tick || signal != WATCHDOG) else {
+            if !is_tick {
+                pass_on(signal, info, context);
             }
             return;
         };

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::content::Cells;
 use super::shadow::Access;
-use crate::clock::Clock;
+use crate::clock::{Clock, Moment};
 
 /// A transfer lands in aligned blocks of this size, each at once.
 pub(crate) const BLOCK: u64 = 512;
@@ -37,10 +37,9 @@ impl History {
         self.count
     }
 
-    /// Takes a sequence number for a store that is kept elsewhere.
-    pub(crate) fn skip(&mut self) -> u64 {
-        self.count += 1;
-        self.count - 1
+    /// Whether a block has the store of this moment.
+    pub(crate) fn has(&self, block: u64, moment: Moment) -> bool {
+        self.blocks.get(&block).is_some_and(|versions| versions.iter().rev().any(|version| version.clock.now == moment))
     }
 
     pub(crate) fn push(&mut self, version: Version) {

@@ -14,6 +14,7 @@ mod run;
 mod tests;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use hccl_sched_core::{CoreKind, Platform};
 
@@ -88,6 +89,24 @@ pub(crate) const COUNTERS: usize = Pipe::COPYING.len() + Pipe::COUNT - 1;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Lag(pub(crate) [u32; COUNTERS]);
 
+impl Lag {
+    /// Whether it has waited for all that `other` has.
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| own <= other)
+    }
+
+    /// Whether every copy from device memory has been waited for.
+    pub(crate) fn has_all_loads(&self) -> bool {
+        self.0[0] == 0
+    }
+
+    /// The same, but with none of those waited for.
+    pub(crate) fn without_loads(mut self) -> Self {
+        self.0[0] = u32::MAX;
+        self
+    }
+}
+
 /// The place of a copy or a signal among its core's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Issue {
@@ -136,7 +155,7 @@ impl Ticks {
 }
 
 /// What sets an instruction apart when it races.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Nature {
     Plain,
     /// `GetValue`, `SetValue` or `operator()`, which automatic synchronisation sees.
@@ -209,6 +228,29 @@ pub struct Pipes {
     open: [[Open; 2]; Pipe::COUNT],
     has_fresh_fill: bool,
     has_news: bool,
+}
+
+/// Batches are only ever compared, so each count of them is hashed as its place among the others. A loop that never
+/// waits for one of its pipes then comes back to the same state.
+impl Hash for Pipes {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let counts = || [&self.issued].into_iter().chain(&self.known).chain(self.sets.iter().map(|set| &set.1));
+        for pipe in (0..Pipe::COUNT).filter(|&pipe| self.issued[pipe] > 0) {
+            let entries = self.open[pipe].each_ref().map(|open| Vec::from_iter(open.essence()));
+            let mut all =
+                Vec::from_iter(counts().map(|counts| counts[pipe]).chain(entries.iter().flatten().map(|it| it.0)));
+            all.push(0);
+            all.sort_unstable();
+            all.dedup();
+            let place = |batches: u32| all.partition_point(|&other| other < batches) as u32;
+            (pipe, entries[0].len(), entries[1].len(), self.growing[pipe]).hash(state);
+            counts().for_each(|counts| place(counts[pipe]).hash(state));
+            entries.iter().flatten().for_each(|&(batch, run, nature)| (place(batch), run, nature).hash(state));
+        }
+        counts().for_each(|counts| u32::hash_slice(&counts[Pipe::COUNT..], state));
+        self.sets.iter().for_each(|set| set.0.hash(state));
+        (self.sets.len(), self.has_fresh_fill, self.has_news).hash(state);
+    }
 }
 
 impl Pipes {
@@ -297,6 +339,11 @@ impl Pipes {
         Lag(std::array::from_fn(|counter| self.issued[Pipe::COUNT + counter] - counts[Pipe::COUNT + counter]))
     }
 
+    /// How far the scalar unit is behind its pipes.
+    pub fn lag(&self) -> Lag {
+        self.lag_behind(&Counts::default())
+    }
+
     /// What the engine must be told, if the scalar unit has waited for something that concerns it.
     #[inline]
     pub fn news(&mut self) -> Option<Lag> {
@@ -308,6 +355,18 @@ impl Pipes {
         let (counter, lag) = (pipe.copy_counter()?, self.lag_behind(&self.known[pipe as usize]));
         self.issued[Pipe::COUNT + counter] += if stores { Ticks::of_store(pieces) } else { Ticks::ONE }.count();
         Some(Issue { pipe, lag })
+    }
+
+    /// Lets the store that was just issued take the place of an equal one before it, which becomes unfinished again.
+    pub fn echo(&mut self, pieces: &Pieces) {
+        let Some(at) = pieces.issue.and_then(|issue| issue.pipe.copy_counter()).map(|it| Pipe::COUNT + it) else {
+            return;
+        };
+        let ticks = Ticks::of_store(pieces).count();
+        let finished = self.issued[at].saturating_sub(2 * ticks);
+        self.issued[at] = finished + ticks;
+        let others = self.known.iter_mut().chain(self.sets.iter_mut().map(|set| &mut set.1));
+        others.for_each(|counts| counts[at] = counts[at].min(finished));
     }
 
     /// Issues a signal to other cores, which fires after the pipe's work so far. If the core's own wait for a flag

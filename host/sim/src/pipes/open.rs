@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Conflict, Nature, Pipe, Touch, Work};
+use super::{Conflict, Nature, Pipe, Run, Touch, Work};
 use crate::guest::Site;
 
 /// A shorter list is not worth searching for repeats.
@@ -62,6 +62,13 @@ impl Open {
         self.entries.reverse();
         self.extents = self.entries.iter().map(|entry| extent(&entry.touch)).collect();
         self.pruned = self.entries.len();
+    }
+
+    /// All that decides what races with the entries: each that no later one repeats, latest first, with its batch.
+    pub(super) fn essence(&self) -> impl Iterator<Item = (u32, Run, Nature)> {
+        let mut later = FxHashSet::default();
+        let entries = self.entries.iter().rev().map(|entry| (entry.batch, entry.touch.run, entry.touch.work.nature));
+        entries.filter(move |&(_, run, nature)| later.insert((run, nature)))
     }
 
     fn after(&self, batches: u32) -> usize {

@@ -136,7 +136,7 @@ fn a_plain_load_is_no_poll() {
 }
 
 #[test]
-fn a_loop_that_counts_its_laps_is_inconclusive() {
+fn a_loop_that_counts_its_laps_passes_under_the_assumption() {
     let report = windows_only(1, 2, |core| {
         let mut laps = 0u64;
         while core.index() == 0 && core.load_flag::<i32>(core.window(0)) == 0 {
@@ -146,8 +146,8 @@ fn a_loop_that_counts_its_laps_is_inconclusive() {
             raise(core, core.window(0), 1);
         }
     });
-    assert_eq!(report.verdict, Verdict::Inconclusive, "{report}");
-    assert!(report.gaps[0].contains("counts its laps"), "{report}");
+    report.assert_pass();
+    assert_eq!(report.assumptions.len(), 1, "{report}");
 }
 
 #[test]
@@ -255,7 +255,7 @@ fn a_wait_that_never_has_to_wait_is_still_a_poll() {
 }
 
 #[test]
-fn a_pass_says_when_not_every_combination_of_late_values_was_tried() {
+fn a_flag_that_counts_up_is_followed_without_an_assumption() {
     let follow = |steps: i32| {
         let report = windows_only(1, 2, |core| match core.index() {
             0 => (1..=steps).for_each(|step| {
@@ -267,7 +267,7 @@ fn a_pass_says_when_not_every_combination_of_late_values_was_tried() {
         report.assert_pass();
         report.assumptions.len()
     };
-    assert_eq!((follow(2), follow(8)), (0, 1));
+    assert_eq!((follow(2), follow(8)), (0, 0));
 }
 
 /// Core 0 waits for two flags in turn, with `laps` as the bodies of the loops. The second flag counts to 2.

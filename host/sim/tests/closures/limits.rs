@@ -42,10 +42,10 @@ fn a_replay_file_of_version_one_still_opens() {
     assert_eq!((replay.platform(), replay.ranks(), replay.window_bytes()), (Platform::A2, 3, 1024));
     assert_eq!(Replay::from_json(&replay.to_json()).unwrap(), replay);
     assert!(
-        Replay::from_json(&file.replace(":1,\"platform", ":2,\"platform"))
+        Replay::from_json(&file.replace(":1,\"platform", ":3,\"platform"))
             .unwrap_err()
             .to_string()
-            .contains("version 2")
+            .contains("version 3")
     );
 }
 

@@ -75,10 +75,12 @@ fn steps_follow_only_earlier_steps_and_end_in_the_hang() {
     assert_eq!(report.dumps.len(), 2);
 }
 
-/// One core takes tiles as Query reports them, and trusts a count of `trusted` to mean all of them.
-fn follow_progress(checker: Checker, trusted: u32) -> Report {
+/// One core takes tiles as Query reports them, and trusts a count of `trusted` to mean all of them. If it `logs` the
+/// counts, each series of them has other effects.
+fn follow_progress(checker: Checker, trusted: u32, logs: bool) -> Report {
     let checked = checker.blocks(1).check(|rank| {
         let (x, y) = (rank.alloc_with("x", &[1i32; 64]), rank.alloc("y", 256));
+        let log = rank.alloc("log", 512);
         rank.tiling(&[rank.config(Op::AllReduce, DataType::Int32)]);
         rank.launch(KernelType::MixAiv10, |core| {
             let hccl = core.hccl();
@@ -95,6 +97,9 @@ fn follow_progress(checker: Checker, trusted: u32) -> Report {
             while handled < 4 {
                 let finished = hccl.query(handle);
                 let end = if finished - handled >= trusted { 4 } else { finished };
+                if logs && end > handled {
+                    core.write(log + 64 * u64::from(end), &[handled]);
+                }
                 for tile in handled..end {
                     core.store(y + 64 * u64::from(tile), core.load::<i32>(y + 64 * u64::from(tile)) + 1);
                 }
@@ -108,15 +113,16 @@ fn follow_progress(checker: Checker, trusted: u32) -> Report {
 
 #[test]
 fn every_value_of_query_is_tried_and_ranks_do_not_multiply() {
-    follow_progress(Checker::new(Platform::A2), 3).assert_fails(Rule::RecvRace);
-    let report = follow_progress(Checker::new(Platform::A2).ranks(8), 4);
+    follow_progress(Checker::new(Platform::A2), 3, false).assert_fails(Rule::RecvRace);
+    follow_progress(Checker::new(Platform::A2).ranks(8), 4, false).assert_pass();
+    let report = follow_progress(Checker::new(Platform::A2).ranks(8), 4, true);
     report.assert_pass();
     assert!((8 * 7..1000).contains(&report.executions), "{report}");
 }
 
 #[test]
 fn an_ended_budget_is_inconclusive() {
-    let report = follow_progress(Checker::new(Platform::A2).max_executions(4), 4);
+    let report = follow_progress(Checker::new(Platform::A2).max_executions(4), 4, true);
     assert_eq!((report.verdict, report.executions), (Verdict::Inconclusive, 4));
 }
 

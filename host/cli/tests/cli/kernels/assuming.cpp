@@ -4,7 +4,7 @@
 
 using namespace AscendC;
 
-constexpr int kFlags = 8, kLineBytes = 64;
+constexpr int kFlags = 2, kLineBytes = 64;
 
 extern "C" __global__ __aicore__ void wait_for_peer(GM_ADDR lines) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
@@ -14,7 +14,7 @@ extern "C" __global__ __aicore__ void wait_for_peer(GM_ADDR lines) {
         GlobalTensor<int32_t> line;
         line.SetGlobalBuffer(word);
         if (GetBlockIdx() == 1) *flag = 1;
-        while (true) {
+        for (uint64_t laps = 0;; laps++) {
             DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE, DcciDst::CACHELINE_OUT>(line);
             if (GetBlockIdx() == 1 || *flag != 0) break;
         }

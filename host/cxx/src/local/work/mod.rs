@@ -16,6 +16,7 @@ pub(crate) use self::fold::{Across, Combine, Fold, Groups, Scan};
 pub(crate) use self::function::{Arithmetic, Bitwise, Comparison, Formula, Function, lifted, of_floats, of_ints};
 pub(crate) use self::map::{Map, Source};
 pub(crate) use self::view::{View, Walk, ones};
+use super::memory::AllViews;
 use super::{Element, Memory};
 
 /// A machine that dataflow runs on. Local memory is one, whose values are plain elements.
@@ -105,8 +106,21 @@ impl Work {
         }
     }
 
+    /// Whether any range that it may read is wanted.
+    fn reads(&self, is_wanted: impl Fn(Range<u32>) -> bool) -> bool {
+        match self {
+            Self::Map(map) => map.views().any(|view| is_wanted(view.extent(&map.walk))),
+            Self::Fold(Fold { from, walk, .. }) | Self::Scan(Scan { from, walk, .. }) => is_wanted(from.extent(walk)),
+            Self::Moves(moves) => moves.iter().any(|step| is_wanted(step.from..step.from + step.bytes)),
+            Self::Constants(_) | Self::Forget(_) => false,
+        }
+    }
+
     /// Does what `flow` would, as fast as it can.
     pub(crate) fn run(&self, memory: &mut Memory) {
+        if memory.undecided(0..u32::MAX).is_some() && self.reads(|range| memory.undecided(range).is_some()) {
+            return self.flow(&mut AllViews(memory));
+        }
         let is_done = match self {
             Self::Map(map) => fast::map(map, memory),
             Self::Fold(fold) => fast::fold(fold, memory),

@@ -1,66 +1,76 @@
 //! The bytes of a core's local memory, and which of them are initialised.
 //!
-//! Every change goes through [`Memory::edit`]. Pages cost nothing until they are touched.
+//! Every change goes through [`Memory::edit`], or is announced by [`Memory::lend`].
+
+mod journal;
+mod open;
+mod pages;
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use memmap2::{Advice, MmapMut, MmapOptions};
-use rustc_hash::FxBuildHasher;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use hccl_sched_sim::guest::digest;
 
+use self::journal::Journal;
+pub(crate) use self::open::{AllViews, Value};
+use self::open::{Span, Spans};
+use self::pages::Pages;
 use super::Element;
-use crate::fault::{Judged, refused};
-
-/// The bytes that are hashed together.
-const CHUNK: usize = 512;
+use crate::fault::Judged;
 
 pub(crate) struct Memory {
-    /// The values, a bit for each that is initialised, a word of slack, and then the room of `flags`.
-    map: MmapMut,
-    capacity: usize,
+    pages: Pages,
     /// The initialised bits of the few bytes that have both kinds, such as the last of a comparison. Such a byte
-    /// counts as uninitialised in `map`.
+    /// counts as uninitialised in `pages`.
     mixed: BTreeMap<u32, u8>,
-    /// The hash of each chunk as last seen, and whether it has changed since.
-    chunks: Vec<(u64, bool)>,
-    changed: Vec<usize>,
-    digest: u64,
+    journal: Journal,
+    spans: Spans,
+    /// The spans that the present copy brings.
+    offered: Vec<Span>,
+    /// Bytes that hold one of a span's values, for the kernel's load.
+    shown: Range<u32>,
+}
+
+pub(crate) struct Snapshot {
+    pages: journal::Snapshot,
+    mixed: BTreeMap<u32, u8>,
+    spans: Spans,
 }
 
 impl Memory {
     pub(crate) fn new(capacity: u32) -> Judged<Self> {
-        let capacity = (capacity as usize).next_multiple_of(CHUNK);
-        match MmapOptions::new().len(2 * capacity + capacity / 8 + size_of::<u64>()).no_reserve_swap().map_anon() {
-            Ok(map) => {
-                // Neighbouring maps merge, and a huge page would back all of several cores. It is only advice.
-                let _ = map.advise(Advice::NoHugePage);
-                Ok(Self { map, capacity, mixed: BTreeMap::new(), chunks: Vec::new(), changed: Vec::new(), digest: 0 })
-            }
-            Err(cause) => refused!("cannot map a core's local memory: {cause}"),
-        }
+        let (mixed, journal, spans, offered, shown) = Default::default();
+        Ok(Self { pages: Pages::new(capacity)?, mixed, journal, spans, offered, shown })
+    }
+
+    /// Keeps the pages for the next core, until [`Memory::release`].
+    pub(crate) fn recycle(self) {
+        self.pages.recycle(self.journal.used());
+    }
+
+    pub(crate) fn release() {
+        Pages::release();
     }
 
     /// The pointer that the kernel uses for an address.
     pub(crate) fn pointer(&self, at: u32) -> u64 {
-        self.map.as_ptr() as u64 + u64::from(at)
+        self.pages.map.as_ptr() as u64 + u64::from(at)
     }
 
     /// The address that a pointer means, which may lie past the memory, if the pointer comes from this core's.
     #[inline]
     pub(crate) fn offset_of(&self, pointer: u64) -> Option<u32> {
-        Some(pointer.wrapping_sub(self.pointer(0))).filter(|&at| at < self.map.len() as u64).map(|at| at as u32)
+        Some(pointer.wrapping_sub(self.pointer(0))).filter(|&at| at < self.pages.map.len() as u64).map(|at| at as u32)
     }
 
     #[inline]
     pub(crate) fn values(&self, range: Range<u32>) -> &[u8] {
-        &self.map[range.start as usize..range.end as usize]
+        &self.pages.map[range.start as usize..range.end as usize]
     }
 
     #[inline]
     fn word(&self, at: usize) -> u64 {
-        self.map[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
+        self.pages.map[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes))
     }
 
     /// The first byte in the range that is wholly initialised, or the first that is not; or else the range's end.
@@ -68,7 +78,7 @@ impl Memory {
     pub(crate) fn first(&self, range: Range<u32>, defined: bool) -> u32 {
         let (mut at, flip) = (range.start, if defined { 0 } else { u64::MAX });
         while at < range.end {
-            match (self.word(self.capacity + at as usize / 64 * 8) ^ flip) >> (at % 64) {
+            match (self.word(self.pages.capacity + at as usize / 64 * 8) ^ flip) >> (at % 64) {
                 0 => at = at / 64 * 64 + 64,
                 found => return range.end.min(at + found.trailing_zeros()),
             }
@@ -99,7 +109,8 @@ impl Memory {
     #[inline]
     pub(crate) fn get(&self, at: u32, bytes: u32) -> Element {
         let own = u64::MAX >> (64 - 8 * bytes);
-        let (bits, defined) = (self.word(at as usize) & own, self.word(self.capacity + at as usize / 8) >> (at % 8));
+        let (bits, defined) =
+            (self.word(at as usize) & own, self.word(self.pages.capacity + at as usize / 8) >> (at % 8));
         if defined.trailing_ones() >= bytes {
             return Element { bits, known: own };
         }
@@ -114,16 +125,15 @@ impl Memory {
         if start == end {
             return &mut [];
         }
-        if self.chunks.len() < end.div_ceil(CHUNK) {
-            self.chunks.resize(end.div_ceil(CHUNK), (0, false));
+        self.journal.announce(&self.pages, range.clone());
+        if !self.spans.is_empty() {
+            self.close(range.clone());
         }
-        let chunks = start / CHUNK..end.div_ceil(CHUNK);
-        self.changed.extend(chunks.filter(|&chunk| !std::mem::replace(&mut self.chunks[chunk].1, true)));
         while let Some((&at, _)) = (!self.mixed.is_empty()).then(|| self.mixed.range(range.clone()).next()).flatten() {
             self.mixed.remove(&at);
         }
 
-        let (values, bits) = self.map.split_at_mut(self.capacity);
+        let (values, bits) = self.pages.map.split_at_mut(self.pages.capacity);
         let (first, last, fill) = (start / 8, (end - 1) / 8, if defined { u8::MAX } else { 0 });
         let (head, tail) = (u8::MAX << (start % 8), u8::MAX >> (7 - (end - 1) % 8));
         let mut blend = |at: usize, mask: u8| bits[at] = bits[at] & !mask | fill & mask;
@@ -162,7 +172,7 @@ impl Memory {
             let length = self.first(from.clone(), !defined) - from.start;
             let mixed: Vec<_> = self.mixed.range(from.start..from.start + length).map(|(&a, &b)| (a, b)).collect();
             self.edit(to..to + length, defined);
-            self.map.copy_within(from.start as usize..(from.start + length) as usize, to as usize);
+            self.pages.map.copy_within(from.start as usize..(from.start + length) as usize, to as usize);
             self.mixed.extend(mixed.into_iter().map(|(at, known)| (at - from.start + to, known)));
             (to, from.start) = (to + length, from.start + length);
         }
@@ -170,7 +180,7 @@ impl Memory {
 
     /// Room for the engine's account of a copy: a byte for each of the copy's, nonzero where that is initialised.
     pub(crate) fn flags(&mut self) -> &mut [u8] {
-        &mut self.map[self.capacity + self.capacity / 8 + size_of::<u64>()..]
+        &mut self.pages.map[self.pages.capacity + self.pages.capacity / 8 + size_of::<u64>()..]
     }
 
     /// Describes `range` in the flags from `first` on.
@@ -199,14 +209,42 @@ impl Memory {
         }
     }
 
-    /// A hash of the content. It costs as much as was written since the last one.
+    /// Announces that these bytes will be written through a pointer, perhaps after the core has been saved.
+    #[inline]
+    pub(crate) fn lend(&mut self, range: Range<u32>) {
+        self.journal.announce(&self.pages, range.clone());
+        self.journal.lent = range;
+    }
+
+    /// The engine has made its copy, and the flags are imported.
+    pub(crate) fn end_copy(&mut self) {
+        self.journal.lent = 0..0;
+        self.accept();
+    }
+
+    /// A hash of the content. It costs as much as was written since the last time.
     pub(crate) fn digest(&mut self) -> u64 {
-        for chunk in self.changed.drain(..) {
-            let values = xxh3_64_with_seed(&self.map[chunk * CHUNK..][..CHUNK], chunk as u64);
-            let hash = xxh3_64_with_seed(&self.map[self.capacity + chunk * CHUNK / 8..][..CHUNK / 8], values);
-            self.digest ^= self.chunks[chunk].0 ^ hash;
-            self.chunks[chunk] = (hash, false);
-        }
-        self.digest ^ FxBuildHasher.hash_one(&self.mixed)
+        self.hide();
+        digest((self.journal.digest(&self.pages), &self.mixed, &self.spans))
+    }
+
+    pub(crate) fn save(&mut self) -> Snapshot {
+        self.hide();
+        Snapshot { pages: self.journal.save(&self.pages), mixed: self.mixed.clone(), spans: self.spans.clone() }
+    }
+
+    pub(crate) fn restore(&mut self, snapshot: &Snapshot) {
+        self.journal.restore(&mut self.pages, &snapshot.pages);
+        (self.mixed, self.spans, self.shown) = (snapshot.mixed.clone(), snapshot.spans.clone(), 0..0);
+        self.offered.clear();
+    }
+
+    pub(crate) fn is_saving(&self) -> bool {
+        self.journal.is_saving()
+    }
+
+    /// No snapshot will be restored.
+    pub(crate) fn end_saving(&mut self) {
+        self.journal.end();
     }
 }

@@ -1,49 +1,43 @@
 //! Depth-first search over the choices, without saved states.
 //!
-//! An execution is a set of edges, one for each view that a load took. Every other execution lacks one of them. So
+//! An execution is a set of edges, one for each way that a core took out of a wait. Every other execution lacks one of them. So
 //! to cover all, it is enough to run once more for each edge that has an alternative, skipping that edge.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A view that a load took.
-#[derive(Clone, Copy)]
-pub(super) struct Branch {
-    pub(super) edge: u64,
-    pub(super) rank: u16,
-    /// Whether the load could have taken a view that no execution has tried.
-    pub(super) open: bool,
-}
+use crate::engine::Branch;
+use crate::sites::SiteId;
 
 #[derive(Default)]
-pub(super) struct Search {
+pub(super) struct Trail {
     trail: Vec<Branch>,
     places: FxHashMap<u64, usize>,
     /// Each skipped edge, with the length of the trail below which it is forgotten.
     skips: Vec<(usize, u64)>,
 }
 
-impl Search {
+impl Trail {
     /// Adds an execution's edges, in order of time. A later choice can reveal an alternative to an earlier one.
     pub(super) fn add(&mut self, branches: impl Iterator<Item = Branch>) {
         for branch in branches {
             let place = *self.places.entry(branch.edge).or_insert(self.trail.len());
             match self.trail.get_mut(place) {
-                Some(known) => known.open |= branch.open,
+                Some(known) => known.is_open |= branch.is_open,
                 None => self.trail.push(branch),
             }
         }
     }
 
-    /// The edges that the next execution must skip. `None` when all are covered.
-    pub(super) fn next(&mut self) -> Option<FxHashSet<u64>> {
+    /// The wait that the next execution leaves in a new way, and the edges that it must skip. `None` when all are covered.
+    pub(super) fn next(&mut self) -> Option<(SiteId, FxHashSet<u64>)> {
         loop {
             let branch = self.trail.pop()?;
             self.places.remove(&branch.edge);
-            if branch.open {
+            if branch.is_open {
                 let depth = self.trail.len();
                 self.skips.retain(|(below, _)| *below <= depth);
                 self.skips.push((depth, branch.edge));
-                return Some(self.skips.iter().map(|(_, edge)| *edge).collect());
+                return Some((branch.site, self.skips.iter().map(|(_, edge)| *edge).collect()));
             }
         }
     }
@@ -52,21 +46,23 @@ impl Search {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::choice::mix;
+    use crate::wait::digest;
 
     #[test]
     fn visits_every_combination_once() {
-        let (mut search, mut skips, mut seen) = (Search::default(), FxHashSet::default(), Vec::new());
+        let (mut search, mut skips, mut seen) = (Trail::default(), FxHashSet::default(), Vec::new());
         loop {
-            let take = |load: u64, views: u64| (0..views).find(|&view| !skips.contains(&mix(load, view))).unwrap();
+            let take = |load: u64, views: u64| (0..views).find(|&view| !skips.contains(&digest((load, view)))).unwrap();
             let views = [(0, 3), (1, 2), (2, 4)].map(|(load, views)| (load, take(load, views), views));
             seen.push(views);
             search.add(views.into_iter().map(|(load, view, all)| Branch {
-                edge: mix(load, view),
+                edge: digest((load, view)),
+                site: SiteId::NONE,
+                laps: 1,
                 rank: 0,
-                open: view + 1 < all,
+                is_open: view + 1 < all,
             }));
-            let Some(next) = search.next() else { break };
+            let Some((_, next)) = search.next() else { break };
             skips = next;
         }
         assert_eq!(seen.len(), 24);

@@ -1,0 +1,62 @@
+//! The mapping behind a local memory. Its pages cost nothing until they are touched, and serve the next core after that.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use memmap2::{Advice, MmapMut, MmapOptions};
+
+use crate::fault::{Judged, refused};
+
+/// The bytes that are hashed, saved and cleared together.
+pub(super) const CHUNK: usize = 512;
+
+thread_local! {
+    /// A system call and a fault for each page would cost more than many a kernel's work.
+    static SPARE: RefCell<Vec<Pages>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) struct Pages {
+    /// The values, a bit for each that is initialised, a word of slack, and then the room for a copy's flags.
+    pub(super) map: MmapMut,
+    pub(super) capacity: usize,
+}
+
+impl Pages {
+    /// All values are 0 and uninitialised.
+    pub(super) fn new(capacity: u32) -> Judged<Self> {
+        let capacity = (capacity as usize).next_multiple_of(CHUNK);
+        let take =
+            |spare: &mut Vec<Self>| Some(spare.swap_remove(spare.iter().rposition(|it| it.capacity == capacity)?));
+        if let Some(pages) = SPARE.with_borrow_mut(take) {
+            return Ok(pages);
+        }
+        match MmapOptions::new().len(2 * capacity + capacity / 8 + size_of::<u64>()).no_reserve_swap().map_anon() {
+            Ok(map) => {
+                // Neighbouring maps merge, and a huge page would back all of several cores. It is only advice.
+                let _ = map.advise(Advice::NoHugePage);
+                Ok(Self { map, capacity })
+            }
+            Err(cause) => refused!("cannot map a core's local memory: {cause}"),
+        }
+    }
+
+    /// Where a chunk's values lie in the map, and its bits.
+    pub(super) fn parts(&self, chunk: usize) -> [Range<usize>; 2] {
+        let bits = self.capacity + chunk * CHUNK / 8;
+        [chunk * CHUNK..(chunk + 1) * CHUNK, bits..bits + CHUNK / 8]
+    }
+
+    /// Keeps the mapping for another core. Only these chunks may have been changed.
+    pub(super) fn recycle(mut self, used: impl Iterator<Item = usize>) {
+        for chunk in used {
+            self.parts(chunk).into_iter().for_each(|part| self.map[part].fill(0));
+        }
+        SPARE.with_borrow_mut(|spare| spare.push(self));
+    }
+
+    /// Returns the spare mappings to the system.
+    pub(super) fn release() {
+        // A thread that is ending has dropped them already.
+        let _ = SPARE.try_with(RefCell::take);
+    }
+}

@@ -1,0 +1,281 @@
+//! Serves a look for real, and lets a core sleep until what it polls is stored.
+
+use std::ops::Range;
+
+use hccl_sched_core::{Call, Rule};
+
+use super::review::Sighting;
+use super::rewind::{Pending, deliver};
+use crate::clock::{ActorId, Clock};
+use crate::engine::access::{MAX_PEEK_BYTES, Place};
+use crate::engine::actor::{Stream, Wait};
+use crate::engine::findings::Detail;
+use crate::engine::{Execution, Served, Stop};
+use crate::guest::{LoadKind, Pieces, Request};
+use crate::knowledge::Kind;
+use crate::memory::{BLOCK, Cells, DEFINED, Role, cut};
+use crate::sites::SiteId;
+use crate::wait::{Key, Options, Target, digest};
+
+impl Execution<'_> {
+    pub(super) fn look_at(&mut self, id: ActorId, step: &Pending) -> Option<Key> {
+        self.look_of(id, step.site, &step.request()?)
+    }
+
+    /// The look that a request makes, if any.
+    pub(in crate::engine) fn look_of(&mut self, id: ActorId, site: SiteId, request: &Request) -> Option<Key> {
+        let (address, pitch, bytes, count) = match *request {
+            Request::Load { address, bytes, kind: LoadKind::Volatile | LoadKind::TensorValue } => {
+                (address, 0, bytes, 1)
+            }
+            Request::CopyIn(Pieces { device, device_pitch, bytes, count, .. }) => (device, device_pitch, bytes, count),
+            Request::Hccl { client, call: call @ &Call::Query { handle } } => {
+                let target = self.counter(id, client as usize, handle)?;
+                let is_erased = self.ask_client(id, client as usize, call)? == 0 && self.turns.contains_key(&target);
+                return (!is_erased).then_some(Key { site, target });
+            }
+            _ => return None,
+        };
+        if !(1..=MAX_PEEK_BYTES).contains(&bytes.saturating_mul(count)) || !self.knowledge.is_look(site) {
+            return None;
+        }
+        let (buffer, _) = self.memory.find(address, pitch.checked_mul(count - 1)?.checked_add(bytes)?)?;
+        let target = Target::Memory { buffer, address, pitch, bytes, count };
+        (self.memory[buffer].role != Role::Runtime).then_some(Key { site, target })
+    }
+
+    /// Has the stores to a look's bytes kept from now on.
+    pub(super) fn watch(&mut self, id: ActorId, target: Target) {
+        let Target::Memory { buffer, .. } = target else { return };
+        let start = self.memory[buffer].range.start;
+        target.ranges().for_each(|range| self.knowledge.watch(buffer.ordinal, range.start - start..range.end - start));
+        self.entangled |= buffer.rank != id.rank;
+    }
+
+    /// Takes the loads at a site for looks from now on, unless more is known of them. True if this execution has
+    /// not done so throughout.
+    pub(in crate::engine) fn suspect(&mut self, site: SiteId, place: &Place, kind: Kind) -> bool {
+        self.knowledge.classify(site, kind);
+        let (start, Range { start: first, end }) = (self.memory[place.buffer].range.start, place.range.clone());
+        if self.knowledge.is_look(site) && end - first <= MAX_PEEK_BYTES {
+            self.knowledge.watch(place.buffer.ordinal, first - start..end - start);
+        }
+        self.knowledge.is_look(site) && self.knowledge.has_grown()
+    }
+
+    /// Lets a look see what a replay says. False when the replay has no more to say.
+    pub(super) fn follow_script(&mut self, id: ActorId, key: Key) -> Result<bool, Stop> {
+        let Some(seen) = self.waiter(id).script.front().cloned() else { return Ok(false) };
+        let (clock, options) = (&self.actors[id].clock, self.options(id, key.target));
+        if !seen.iter().all(|&store| clock.knows(store) || options.candidates.iter().any(|it| it.clock.now == store)) {
+            return Err(self.sleep(id, &[key]));
+        }
+        let waiter = self.waiter(id);
+        waiter.script.pop_front();
+        waiter.route.push((key, seen));
+        Ok(true)
+    }
+
+    /// An execution that has added to the knowledge will be run again, and only goes on to learn more.
+    pub(super) fn is_hasty(&self) -> bool {
+        self.script.is_hasty || self.knowledge.has_grown()
+    }
+
+    /// Lets a look see all stores, without a search. That is a possible execution, and covers no other.
+    pub(super) fn glance(&mut self, id: ActorId, key: Key) -> Result<(), Stop> {
+        let (stores, is_hasty) = (self.memory.history.count() + self.turns_made, self.is_hasty());
+        let waiter = self.waiter(id);
+        let was_covering = !std::mem::take(&mut waiter.variants).all.is_empty();
+        let (keys, then) = &mut waiter.glances;
+        if std::mem::replace(then, stores) != stores {
+            keys.clear();
+        }
+        if is_hasty && keys.contains(&key) {
+            let keys = keys.clone();
+            return Err(self.sleep(id, &keys));
+        }
+        keys.retain(|other| *other != key);
+        keys.push(key);
+        if is_hasty {
+            if self.script.is_hasty {
+                let seen = self.options(id, key.target).candidates.iter().map(|store| store.clock.now).collect();
+                self.waiter(id).route.push((key, seen));
+            }
+            return Ok(());
+        }
+        let clock = self.actors[id].clock.frozen();
+        self.looks.unsearched.entry((id, key)).or_insert(clock);
+        self.looks.divergent.extend(was_covering.then_some(key.site));
+        self.actors[id].progress.repeat();
+        let waiter = self.waiter(id);
+        waiter.has_deferred = !waiter.has_deferred;
+        if !waiter.has_deferred {
+            return Ok(());
+        }
+        if self.requests.is_multiple_of(61) {
+            self.wake_patient_pollers(false);
+        }
+        Err(Stop::Defer)
+    }
+
+    fn options(&self, id: ActorId, target: Target) -> Options {
+        Options::new(&self.memory, &self.turns, None, target, &self.actors[id].clock)
+    }
+
+    /// Gives a look its planned value, and orders the actor after the stores that it sees.
+    pub(in crate::engine) fn observe(&mut self, id: ActorId, key: Key) -> Cells {
+        let (options, planned) = (self.options(id, key.target), self.waiter(id).route.pop());
+        if planned.as_ref().is_some_and(|(other, _)| *other != key) {
+            self.erratic();
+        }
+        let is_seen =
+            |place: usize| planned.as_ref().is_none_or(|(_, seen)| seen.contains(&options.candidates[place].clock.now));
+        let seen: Vec<_> = (0..options.candidates.len())
+            .filter(|&place| is_seen(place))
+            .map(|place| &options.candidates[place])
+            .collect();
+        let (value, clock) = (options.value(is_seen), self.actors[id].clock.frozen());
+        seen.iter().rev().for_each(|store| self.actors[id].clock.acquire(&store.clock));
+        if let Target::Memory { buffer, .. } = key.target {
+            key.target.ranges().for_each(|range| self.check_flushed(id, &Place { buffer, range }));
+        }
+        self.flags_seen.extend(seen.iter().map(|store| (id, store.clock.now.actor, store.clock.now.epoch)));
+        self.record_poll(id, key.target, seen.iter().map(|store| &store.clock));
+        self.actors[id].progress.looked();
+        if planned.is_some() {
+            self.looks.made.push(Sighting { key, clock, seen: seen.iter().map(|store| store.clock.now).collect() });
+            if !self.can_be_saved(id) {
+                self.waiter(id).latest = Some((self.fingerprint(id), digest(&value)));
+            }
+        }
+        value
+    }
+
+    /// Serves a scalar load or a copy that is a look.
+    pub(in crate::engine) fn look(&mut self, id: ActorId, key: Key, request: &Request) -> Served {
+        match (*request, key.target) {
+            (Request::CopyIn(pieces), _) => self.on_pipe(id, &pieces, false, |this| {
+                deliver(&pieces, &this.observe(id, key));
+                Ok(0)
+            }),
+            (_, Target::Memory { buffer, address, bytes, .. }) => {
+                // An old value of a flag is one that the look may see anyway, and a new one shows a new line.
+                let place = Place { buffer, range: address..address + bytes };
+                let was_cached = self.load_through_cache(id, &place);
+                let (before, cells) = (self.flags_seen.len(), self.observe(id, key));
+                if !was_cached || self.flags_seen.len() > before {
+                    self.refill(id, &place);
+                }
+                if cells.iter().any(|cell| cell & DEFINED == 0) {
+                    self.uninitialised(id, &place, place.range.clone());
+                }
+                self.patch(id, address, &cells);
+                Ok(0)
+            }
+            (_, Target::Query { .. }) => unreachable!("`call` serves Query"),
+        }
+    }
+
+    pub(super) fn sleep(&mut self, id: ActorId, looks: &[Key]) -> Stop {
+        for block in looks.iter().flat_map(|key| key.target.ranges()).flat_map(|range| cut(range, BLOCK)) {
+            let sleepers = self.pollers.entry(block.start / BLOCK).or_default();
+            if !sleepers.contains(&id) {
+                sleepers.push(id);
+            }
+        }
+        Stop::Retry(Wait::Poll(looks.iter().map(|key| key.target).collect()))
+    }
+
+    /// Wakes those who poll any of these bytes, which lie in one block.
+    pub(in crate::engine) fn wake_pollers(&mut self, stored: &Range<u64>) {
+        let Some(sleepers) = self.pollers.get_mut(&(stored.start / BLOCK)) else { return };
+        let meets = |target: &Target| target.ranges().any(|range| range.start < stored.end && stored.start < range.end);
+        let mut woken = Vec::new();
+        sleepers.retain(|&mut id| match self.actors[id].wait() {
+            Some(Wait::Poll(targets)) if targets.iter().any(meets) => {
+                woken.push(id);
+                false
+            }
+            wait => matches!(wait, Some(Wait::Poll(_))),
+        });
+        woken.into_iter().for_each(|id| self.wake(id));
+    }
+
+    /// Makes a finished turn visible to Query.
+    pub(in crate::engine) fn publish_turn(&mut self, rank: u16, target: Target, signal: Clock) {
+        self.turns_made += 1;
+        self.turns.entry(target).or_default().push(signal);
+        if !self.knowledge.has_looks() {
+            return;
+        }
+        let asks = |wait: &Wait| matches!(wait, Wait::Poll(targets) if targets.contains(&target));
+        let sleepers: Vec<_> = Stream::both(rank)
+            .into_iter()
+            .flat_map(|stream| self.actors.of_stream(stream))
+            .filter(|(_, actor)| actor.wait().is_some_and(asks))
+            .map(|(id, _)| id)
+            .collect();
+        sleepers.into_iter().for_each(|id| self.wake(id));
+    }
+
+    /// The report of a loop that polls through the cache and never drops the line.
+    pub(super) fn unflushed_poll(&mut self, id: ActorId, key: Key) {
+        self.error(Rule::StaleRead, id, key.site, |this| {
+            Detail::new(format!(
+                "{id} polls {} from a cache line that may never be renewed",
+                this.name_target(key.target)
+            ))
+            .here("an earlier pass brings the line in, and this one finds it still there")
+            .note("missing: `DataCacheCleanAndInvalid` on the line, inside the loop")
+        });
+    }
+
+    /// The report of a poll that can never end.
+    pub(in crate::engine) fn endless_poll(&mut self, id: ActorId, targets: &[Target]) {
+        self.error(Rule::Deadlock, id, self.actors[id].site, |this| {
+            let Some(&first) = targets.first() else {
+                return Detail::new(format!("{id} polls forever")).here("this loop never ends");
+            };
+            let mut detail =
+                Detail::new(format!("{id} polls {} forever", this.name_target(first))).here("this loop never ends");
+            for &target in targets.iter().take(4) {
+                detail = match target {
+                    Target::Memory { buffer, .. } => target
+                        .ranges()
+                        .take(4)
+                        .fold(detail, |detail, range| this.tell_last_writer(detail, &Place { buffer, range })),
+                    Target::Query { .. } => {
+                        let turns = this.turns.get(&target).map_or(0, Vec::len);
+                        detail.note(format!("Query returns {turns}, and no further round of the handle will finish"))
+                    }
+                };
+            }
+            detail
+        });
+    }
+
+    pub(in crate::engine) fn name_target(&self, target: Target) -> String {
+        match target {
+            Target::Memory { buffer, address, pitch, bytes, count } => {
+                self.memory.describe(buffer, &(address..address + (count - 1) * pitch + bytes))
+            }
+            Target::Query { .. } => "Query".into(),
+        }
+    }
+
+    pub(in crate::engine) fn tell_last_writer(&self, detail: Detail, place: &Place) -> Detail {
+        let Place { buffer, range } = place;
+        let mut word = [0; 8];
+        let length = if range.end - range.start > 8 { 4 } else { range.end - range.start };
+        word[..length as usize].copy_from_slice(self.memory.arena.bytes(range.start..range.start + length));
+        let (bytes, value) =
+            (self.memory.describe(*buffer, &(range.start..range.start + length)), u64::from_le_bytes(word));
+        match self.memory[*buffer].shadow.writers(range.clone()).last() {
+            Some((piece, writer)) => detail
+                .label(writer.site, format!("the last store is here, by {}", writer.actor))
+                .access(writer, piece.start)
+                .note(format!("{bytes} hold {value}, last written by {}", writer.actor)),
+            None => detail.note(format!("{bytes} hold {value}, and nobody has written them")),
+        }
+    }
+}

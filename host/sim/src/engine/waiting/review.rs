@@ -1,0 +1,174 @@
+//! Goes over the looks of a finished execution, now that all its stores are known.
+
+use hccl_sched_core::Rule;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::clock::{ActorId, Clock, Moment};
+use crate::engine::Execution;
+use crate::knowledge::Kind;
+use crate::memory::{Access, Via};
+use crate::sites::SiteId;
+use crate::wait::{Forecast, Key, Options, Target};
+
+/// A way that a core has taken out of a wait.
+#[derive(Clone, Copy)]
+pub(crate) struct Branch {
+    /// Names the way and all of the core's earlier ones, alike in every execution.
+    pub(crate) edge: u64,
+    pub(crate) rank: u16,
+    pub(crate) site: SiteId,
+    /// How many ways in a row have begun at this look and seen nothing new.
+    pub(crate) laps: u32,
+    /// Whether the wait has a way that no execution has tried.
+    pub(crate) is_open: bool,
+}
+
+/// A look that was made for real.
+pub(super) struct Sighting {
+    pub(super) key: Key,
+    /// What the core knew before it.
+    pub(super) clock: Clock,
+    pub(super) seen: Vec<Moment>,
+}
+
+/// What an execution gathers about its looks.
+#[derive(Default)]
+pub(in crate::engine) struct Looks {
+    pub(super) branches: Vec<Branch>,
+    pub(super) made: Vec<Sighting>,
+    /// Those of the searches, each with a digest of the candidates that it was offered.
+    pub(super) searched: Vec<(Key, Clock, u64)>,
+    pub(super) unsearched: FxHashMap<(ActorId, Key), Clock>,
+    pub(super) divergent: Vec<SiteId>,
+    pub(super) assumed: Vec<SiteId>,
+    pub(super) crowded: Vec<SiteId>,
+    pub(super) is_erratic: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Review {
+    /// In order of time.
+    pub(crate) branches: Vec<Branch>,
+    /// What each actor's looks have seen, in order.
+    pub(crate) looks: FxHashMap<ActorId, Vec<Vec<Moment>>>,
+    /// The execution's stores, if a search did not know just those that it can meet.
+    pub(crate) forecast: Option<Forecast>,
+    /// Looks that cannot all have missed the stores that they missed.
+    pub(crate) contradictions: Vec<SiteId>,
+    /// The waits whose variants have diverged.
+    pub(crate) divergent: Vec<SiteId>,
+    /// Loops that were not followed to their end, because their state never repeats.
+    pub(crate) assumed: Vec<SiteId>,
+    /// Loops with too many views to try.
+    pub(crate) crowded: Vec<SiteId>,
+    /// Loops with an effect in each lap.
+    pub(crate) endless: Vec<SiteId>,
+    /// Whether the program did not do the same twice.
+    pub(crate) is_erratic: bool,
+}
+
+/// One block of a look. The blocks of a copy are read in no order.
+struct Glimpse<'a> {
+    look: &'a Sighting,
+    seen: Vec<Clock>,
+    missed: Vec<Moment>,
+}
+
+impl Glimpse<'_> {
+    fn follows(&self, store: Moment) -> bool {
+        // A store ends its epoch, so the storing core's looks in that epoch come before it.
+        self.look.clock.knows(store) && self.look.clock.now != store || self.seen.iter().any(|seen| seen.knows(store))
+    }
+}
+
+impl Execution<'_> {
+    fn finally(&self, target: Target, clock: &Clock) -> Options {
+        Options::new(&self.memory, &self.turns, None, target, clock)
+    }
+
+    pub(in crate::engine) fn review(&mut self) -> Review {
+        let Looks { branches, made, searched, unsearched, divergent, assumed, crowded, is_erratic } =
+            std::mem::take(&mut self.looks);
+        let mut review = Review { branches, divergent, assumed, crowded, is_erratic, ..Review::default() };
+        if self.knowledge.has_grown() || !self.knowledge.has_looks() {
+            return review;
+        }
+        for ((_, key), clock) in unsearched {
+            if self.knowledge.traits(key.site).crowding > 0 {
+                review.crowded.push(key.site);
+            } else if !self.finally(key.target, &clock).candidates.is_empty() {
+                self.knowledge.saw_polling(key.site);
+                review.endless.push(key.site);
+            }
+        }
+        let (mut is_late, mut racing) = (false, FxHashSet::default());
+        for (key, clock, offered) in &searched {
+            let options = self.finally(key.target, clock);
+            is_late |= options.digest() != *offered;
+            racing.extend((*offered != 0 && matches!(key.target, Target::Memory { .. })).then_some(key.site));
+        }
+        racing.retain(|&site| !self.knowledge.traits(site).polls);
+        racing.into_iter().for_each(|site| _ = self.knowledge.classify(site, Kind::Plain));
+        self.judge_outputs(&made);
+        if !self.findings.drafts.is_empty() {
+            review.contradictions = self.contradictions(&made);
+        }
+        for Sighting { clock, seen, .. } in made {
+            review.looks.entry(clock.now.actor).or_default().push(seen);
+        }
+        let foreseen = self.script.forecast.as_ref().map(|forecast| (forecast.history.count(), forecast.turns.len()));
+        if is_late || foreseen.is_some_and(|stores| stores != (self.memory.history.count(), self.turns.len())) {
+            let (history, turns) = (std::mem::take(&mut self.memory.history), std::mem::take(&mut self.turns));
+            review.forecast = Some(Forecast { history, turns });
+        }
+        review
+    }
+
+    /// A round's output is no flag.
+    fn judge_outputs(&mut self, looks: &[Sighting]) {
+        if self.checker.allowed.contains(&Rule::RecvRace)
+            || !self.memory.history.all().any(|it| it.access.via.is_output())
+        {
+            return;
+        }
+        for Sighting { key, clock, .. } in looks {
+            if let (Target::Memory { buffer, .. }, Some(race)) = (key.target, self.finally(key.target, clock).output())
+            {
+                self.race(buffer, Access::new(clock, key.site, Via::Scalar, &race.range), false, race.clone());
+            }
+        }
+    }
+
+    /// The looks whose views contradict each other, as when two cores each store a flag and both miss the other's.
+    ///
+    /// A look that has not seen a store precedes it, and so precedes every look that follows that store. Memory is
+    /// coherent, so an execution in which this leads in a circle cannot happen.
+    fn contradictions(&self, looks: &[Sighting]) -> Vec<SiteId> {
+        let mut circle = Vec::new();
+        for look in looks {
+            let mut candidates = self.finally(look.key.target, &look.clock).candidates;
+            candidates.sort_by_key(|store| store.block);
+            for block in candidates.chunk_by(|a, b| a.block == b.block) {
+                let (seen, missed): (Vec<_>, Vec<_>) =
+                    block.iter().partition(|store| look.seen.contains(&store.clock.now));
+                let mut glimpse =
+                    Glimpse { look, seen: seen.into_iter().map(|it| it.clock.clone()).collect(), missed: Vec::new() };
+                glimpse.missed =
+                    missed.into_iter().map(|it| it.clock.now).filter(|&store| !glimpse.follows(store)).collect();
+                circle.extend((!glimpse.missed.is_empty()).then_some(glimpse));
+            }
+        }
+        loop {
+            let before = circle.len();
+            // Late looks precede few others, so they go first.
+            for place in (0..before).rev() {
+                if !circle.iter().rev().any(|other| circle[place].missed.iter().any(|&store| other.follows(store))) {
+                    circle.remove(place);
+                }
+            }
+            if circle.len() == before {
+                return circle.into_iter().map(|glimpse| glimpse.look.key.site).collect();
+            }
+        }
+    }
+}
