@@ -91,6 +91,17 @@ pub(crate) fn calls<'a>(text: &'a [u8], name: &'a str) -> impl Iterator<Item = C
     words(text, name).filter_map(|at| Call::at(text, at))
 }
 
+/// What `code` includes under any condition: the line, the name, and whether that stands in quotes.
+pub(crate) fn includes(code: &[u8]) -> impl Iterator<Item = (usize, &str, bool)> {
+    code.lines().zip(1..).filter_map(|(line, number)| {
+        let rest = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"include")?;
+        let (&opening, rest) = rest.trim_ascii_start().split_first()?;
+        let name = rest[..rest.find_byteset("\">")?].to_str().ok()?;
+        // The standard library's names have no ending.
+        (matches!(opening, b'"' | b'<') && name.contains('.')).then_some((number, name, opening == b'"'))
+    })
+}
+
 /// The word that `text` ends with, blanks aside.
 pub(crate) fn last_word(text: &[u8]) -> &[u8] {
     let text = text.trim_ascii_end();

@@ -1,34 +1,44 @@
-//! `hccl-sched new`: a host function for a kernel, to start from.
+//! `hccl-sched new`: a host function for a kernel or an operator, to start from.
 
+mod operator;
 mod scan;
 
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hccl_sched_core::Platform;
 
 use self::scan::{Kernel, Tokens};
 use crate::{output, source};
 
-/// Write a host function for a kernel file, to start from
+/// Write a host function for a kernel file or an operator's folder, to start from
 ///
-/// The new file includes the kernel, which is not edited. It allocates a buffer for each argument, builds the tiling
-/// and launches. Lines marked TODO are for you to complete.
+/// For a file, it includes the kernel, allocates a buffer for each argument, builds the tiling and launches. For a
+/// folder, it runs the operator with every tensor and attribute of its definition, which is compiled and run to learn
+/// them. Nothing of yours is edited. Lines marked TODO are for you to complete.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   hccl-sched new my_kernel.cpp && hccl-sched check my_kernel_check.cpp
+  hccl-sched new ops/dispatch --platform a3
   hccl-sched new op_kernel/moe.cpp --kernel moe_dispatch -I include --output tests/dispatch.cpp")]
 pub(crate) struct Args {
-    /// The file that defines the kernel
+    /// The file that defines the kernel, or an operator's folder with op_host/ and op_kernel/
+    #[arg(value_name = "FILE|DIR")]
     file: PathBuf,
-    /// The kernel to launch, if the file has several
-    #[arg(long, value_name = "NAME")]
+    /// The kernel to launch or the operator to run, if there are several
+    #[arg(long, visible_alias = "type", value_name = "NAME")]
     kernel: Option<String>,
-    /// A folder to search for the header with the tiling struct
+    /// The chip whose definition a folder is read for [default: the first of a3, 950 and a2 that it is built for]
+    #[arg(long, value_name = "CHIP", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["a2", "a3", "950"]).try_map(|name| name.parse::<Platform>()))]
+    platform: Option<Platform>,
+    /// A folder to search for headers
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
-    /// The file to create [default: FILE's name with _check, beside it]
+    /// The file to create [default: FILE's name with _check, beside it; for a folder, in the current one]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -44,7 +54,27 @@ const COLLECTIVES: [(&str, &str, &str); 7] = [
     ("BatchWrite", "BATCH_WRITE", "BatchWrite=level0:fullmesh"),
 ];
 
+/// A host function that is yet to be written to its file.
+struct Draft {
+    target: PathBuf,
+    text: String,
+    /// What `check` needs besides that file and `-I`.
+    options: Vec<String>,
+}
+
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let Draft { target, text, options } = if args.file.is_dir() { operator::draft(&args)? } else { draft(&args)? };
+    ensure!(!target.exists(), "{} exists; remove it, or choose another name with --output", target.display());
+    output::write_bytes(&target, text)?;
+
+    let mut command = [vec!["hccl-sched".into(), "check".into(), target.display().to_string()], options].concat();
+    command.extend(args.include.iter().map(|folder| format!("-I{}", folder.display())));
+    let (target, command) = (target.display(), output::shell_command(&command));
+    output::print(format_args!("Wrote {target}. Complete its TODO lines, then run:\n  {command}\n"))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn draft(args: &Args) -> Result<Draft> {
     let shown = args.file.display();
     let tokens = Tokens::of(&source::read_text(&args.file)?);
     let kernel = choose(tokens.kernels(), args.kernel.as_deref()).with_context(|| shown.to_string())?;
@@ -55,15 +85,13 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     );
 
     let stem = args.file.file_stem().unwrap_or_default().to_string_lossy();
-    let target = args.output.unwrap_or_else(|| args.file.with_file_name(format!("{stem}_check.cpp")));
-    ensure!(!target.exists(), "{} exists; remove it, or choose another name with --output", target.display());
-    output::write_bytes(&target, host_file(&kernel, &words, &include_path(&args.file, &target)?))?;
+    let target = args.output.clone().unwrap_or_else(|| args.file.with_file_name(format!("{stem}_check.cpp")));
+    let text = host_file(&kernel, &words, &include_path(&args.file, &target)?);
+    Ok(Draft { target, text, options: args.platform.into_iter().flat_map(platform_option).collect() })
+}
 
-    let mut command = vec!["hccl-sched".to_owned(), "check".to_owned(), target.display().to_string()];
-    command.extend(args.include.iter().map(|folder| format!("-I{}", folder.display())));
-    let (target, command) = (target.display(), output::shell_command(&command));
-    output::print(format_args!("Wrote {target}. Complete its TODO lines, then run:\n  {command}\n"))?;
-    Ok(ExitCode::SUCCESS)
+fn platform_option(platform: Platform) -> [String; 2] {
+    ["--platform".into(), platform.to_string().to_lowercase()]
 }
 
 fn choose(mut kernels: Vec<Kernel>, wanted: Option<&str>) -> Result<Kernel> {

@@ -2,32 +2,33 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
 
 use regex_lite::Regex;
 
 use super::cache::{Cache, Key};
+use super::{diagnosis, undefined};
 use crate::Error;
 
-/// Unoptimised, because an optimiser hoists a plain load out of a polling loop. Warnings are off and access control
-/// too: the vendor's own examples need that.
-const USER: &str = "-std=gnu++17 -O0 -g -gz=none -w -fPIC -fvisibility=hidden -fno-builtin -fno-access-control \
+/// Unoptimised, because an optimiser hoists a plain load out of a polling loop. Access control is off, because the
+/// vendor's own examples need that.
+const USER: &str = "-std=gnu++17 -O0 -g -gz=none -fPIC -fvisibility=hidden -fno-builtin -fno-access-control \
     -fsigned-char -ffp-contract=off -fno-omit-frame-pointer -fstack-clash-protection -fno-stack-protector \
     -U_FORTIFY_SOURCE -fsanitize=thread,bounds,integer-divide-by-zero -fsanitize-coverage=trace-pc";
 /// g++ instruments no struct that is passed or returned by value, unless it has to call the copy constructor.
-const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=8 -fno-gnu-unique -fno-elide-constructors \
+const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=200 -fno-gnu-unique -fno-elide-constructors \
     --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0";
-const CLANG: &str = "-fno-sanitize=local-bounds -Wno-everything -ferror-limit=8 -gdwarf-4 -fstandalone-debug \
-    -fsanitize-coverage=no-prune -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm -tsan-instrument-func-entry-exit=0 -mllvm \
-    -tsan-instrument-read-before-write";
+const CLANG: &str = "-fno-sanitize=local-bounds -Wno-everything -ferror-limit=200 -gdwarf-4 -fstandalone-debug \
+    -fsanitize-coverage=no-prune -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm \
+    -tsan-instrument-func-entry-exit=0 -mllvm -tsan-instrument-read-before-write";
 const RUNTIME: &str = "-std=gnu++17 -O2 -fPIC -fvisibility=hidden -fno-builtin -fno-omit-frame-pointer \
     -fno-stack-protector -U_FORTIFY_SOURCE";
 /// Signed return addresses would spoil the frame walk.
 const MACHINE: &str = if cfg!(target_arch = "aarch64") { "-mbranch-protection=none" } else { "" };
 const LINK: &str = "-shared -Wl,-z,defs,-z,now,-z,noexecstack,-Bsymbolic";
 /// An operator's host code. Each function has a section, so that the linker misses only what can be reached.
-const PLAIN: &str = "-std=gnu++17 -O0 -gdwarf-4 -g1 -gz=none -w -fPIC -fpermissive -Wno-narrowing -fsigned-char \
+const PLAIN: &str = "-std=gnu++17 -O0 -gdwarf-4 -g1 -gz=none -fPIC -fpermissive -Wno-narrowing -fsigned-char \
     -ffunction-sections -fdata-sections";
 /// At a fixed address, so that the frames of a crash are places in the file.
 const LINK_TILER: &str = "-no-pie -pthread -Wl,--gc-sections,--no-demangle";
@@ -104,26 +105,37 @@ impl Compiler {
         }
     }
 
-    fn run(&self, command: &mut Command) -> Result<Vec<u8>, Error> {
+    fn run(&self, command: &mut Command) -> Result<Output, Error> {
         let output = command.output().map_err(|cause| self.missing(cause))?;
         match String::from_utf8_lossy(&output.stderr).trim_end() {
-            _ if output.status.success() => Ok(output.stdout),
+            _ if output.status.success() => Ok(output),
             "" => Err(Error::Compile(format!("the compiler ended with {}", output.status))),
             printed => Err(Error::Compile(printed.to_owned())),
         }
     }
 
     pub(super) fn preprocess(&self, options: &[OsString], file: &OsStr) -> Result<Vec<u8>, Error> {
-        let mut command = self.for_user_code();
-        if !self.is_clang() {
-            // Lets U+00A0 through, which g++ would reject as part of a name.
-            command.arg("-fno-extended-identifiers");
+        let run = |mode: &[&str]| {
+            let mut command = self.for_user_code();
+            if !self.is_clang() {
+                // Lets U+00A0 through, which g++ would reject as part of a name.
+                command.arg("-fno-extended-identifiers");
+            }
+            command.args(options).args(mode).args(["-x", "c++"]).arg(file);
+            command
+        };
+        if let Ok(Output { mut stdout, stderr, .. }) = self.run(&mut run(&["-E", "-Wundef"])) {
+            stdout.extend(undefined::marks(&String::from_utf8_lossy(&stderr)).bytes());
+            return Ok(stdout);
         }
-        self.run(command.args(options).args(["-E", "-x", "c++"]).arg(file))
+        // Preprocessing stops at the first header that is missing. Listing the dependencies does not.
+        let rule = run(&["-w", "-M", "-MG"]).output().map_err(|cause| self.missing(cause))?.stdout;
+        diagnosis::missing_headers(&rule).map_or(Ok(()), Err)?;
+        self.run(&mut run(&["-w", "-E"])).map(|output| output.stdout)
     }
 
     pub(super) fn compile(&self, cache: &Cache, preprocessed: &[u8]) -> Result<Vec<u8>, Error> {
-        self.produce(cache, self.for_user_code().args(["-c", "-pipe"]), "ii", &[preprocessed])
+        self.produce(cache, self.for_user_code().args(["-w", "-c", "-pipe"]), "ii", &[preprocessed])
     }
 
     pub(super) fn compile_runtime(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
@@ -133,7 +145,7 @@ impl Compiler {
     }
 
     pub(super) fn compile_tiler(&self, cache: &Cache) -> Result<Vec<u8>, Error> {
-        let mut command = self.with(&[PLAIN, "-c -pipe"]);
+        let mut command = self.with(&[PLAIN, "-w -c -pipe"]);
         for folder in ["op_host", "include"] {
             command.arg("-I").arg(cache.headers.join(folder));
         }

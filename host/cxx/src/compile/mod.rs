@@ -9,6 +9,7 @@ mod diagnosis;
 mod dialect;
 mod source;
 mod toolchain;
+pub(crate) mod undefined;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

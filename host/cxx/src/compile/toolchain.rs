@@ -113,7 +113,9 @@ impl Toolchain {
 
     fn compile(&self, compiler: &Compiler, text: &[u8]) -> Result<Vec<u8>, Error> {
         let key = compiler.key(&self.cache).and(self.folder.as_os_str().as_encoded_bytes()).and(text);
-        self.cache.get_or_make(key, || compiler.compile(&self.cache, text))
+        self.cache
+            .get_or_make(key, || compiler.compile(&self.cache, text))
+            .map_err(|error| diagnosis::explain(error, text))
     }
 
     /// Compiles, links and loads each set of units.
@@ -132,7 +134,7 @@ impl Toolchain {
             let key = key.and(self.folder.as_os_str().as_encoded_bytes());
             cache.get_or_make(key, || compiler.link(cache, &in_parallel(&parts, compile)?))
         };
-        let (libraries, sources) = (in_parallel(builds, link).map_err(diagnosis::explain)?, self.sources(builds));
+        let (libraries, sources) = (in_parallel(builds, link)?, self.sources(builds));
         libraries.into_iter().map(|bytes| Image::load(bytes, &cache.folder, sources.clone())).collect()
     }
 
@@ -144,7 +146,7 @@ impl Toolchain {
     }
 
     pub(crate) fn compile_host_text(&self, preprocessed: &[u8]) -> Result<Vec<u8>, Error> {
-        self.compile(&self.plain, preprocessed).map_err(diagnosis::explain)
+        self.compile(&self.plain, preprocessed)
     }
 
     /// Our part of every tiler.

@@ -26,6 +26,7 @@ pub(crate) use self::lines::{Sources, locate_in};
 pub(crate) use self::set::{Builds, Images};
 pub(crate) use self::symbols::{Symbol, Symbols, demangled};
 use crate::Error;
+use crate::compile::undefined;
 
 const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 /// Imports that would run the user's code beside the checker's only thread.
@@ -55,6 +56,8 @@ pub(crate) struct Image {
     pub(crate) shared_pointer: u64,
     marks: Marks,
     marks_variable: u64,
+    /// Each `ORIG_DTYPE_*` that an `#if` has found undefined, and the offset of code on that line.
+    pub(crate) undefined_types: Vec<(String, u64)>,
     declarations: Vec<Declaration>,
     /// The place and the value of each `__schedmode__`.
     modes: Vec<(u64, u32)>,
@@ -96,6 +99,9 @@ impl Image {
         let declarations = declarations(section(".hccl_sched_types").start, content(".hccl_sched_types"))?;
         let modes = modes(section(".hccl_sched_modes").start, content(".hccl_sched_modes"));
 
+        let marks = symbols.starting(undefined::MARK);
+        let undefined_types = marks.map(|(symbol, name)| (name.to_owned(), symbol.range.start)).collect();
+
         let mut inert = bytes.clone();
         let (start, size) =
             parsed.section_by_name(".dynamic").and_then(|section| section.file_range()).unwrap_or_default();
@@ -132,6 +138,7 @@ impl Image {
             symbols,
             family: 0,
             shared_pointer: anchor,
+            undefined_types,
             declarations,
             modes,
             constructors: placed(constructors),

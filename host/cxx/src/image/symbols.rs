@@ -56,6 +56,11 @@ impl Symbols {
         self.defined.iter().filter(move |symbol| symbol.name == name)
     }
 
+    /// The symbols whose names start with `prefix`, each with the rest of its name.
+    pub(crate) fn starting<'a>(&'a self, prefix: &str) -> impl Iterator<Item = (&'a Symbol, &'a str)> {
+        self.defined.iter().filter_map(move |symbol| Some((symbol, symbol.name.strip_prefix(prefix)?)))
+    }
+
     /// Whether a function, or a class that one belongs to, has this identifier.
     pub(crate) fn mention(&self, identifier: &str) -> bool {
         let mangled = format!("{}{identifier}", identifier.len());

@@ -1,8 +1,10 @@
 //! What an operator's `OpDef` says. `device/ascendc/tiler/definitions.h` writes it down.
 
+use hccl_sched_core::Platform;
 use serde::{Deserialize, Serialize};
 
-use super::ElementType;
+use super::{ElementType, chip};
+use crate::text;
 
 /// An operator's definition, on one platform.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -145,6 +147,16 @@ impl Definition {
     /// The inputs, then the outputs.
     pub fn tensors(&self) -> impl Iterator<Item = &TensorDefinition> {
         self.inputs.iter().chain(&self.outputs)
+    }
+
+    /// The type in snake case, as files spell it.
+    pub fn stem(&self) -> String {
+        text::snake_case(&self.name)
+    }
+
+    /// Whether `chips` has this platform.
+    pub fn is_built_for(&self, platform: Platform) -> bool {
+        self.chips.iter().any(|name| chip::names(platform).contains(&&**name))
     }
 
     /// Whether the tiling function reads the values of the tensor at this position.

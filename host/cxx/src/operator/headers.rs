@@ -8,13 +8,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsString;
 use std::path::{self, Component, Path, PathBuf};
 
-use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::chip;
 use super::folder::{self, Folder};
-use crate::Error;
 use crate::compile::Toolchain;
+use crate::{Error, text};
 
 /// The folder that is searched lies this deep in ours, so that a name may climb out of it.
 const BASE: &str = "1/2/3/4/5/6/7/8";
@@ -31,18 +30,18 @@ pub(super) fn find(tools: &Toolchain, folder: &Folder, source: &Path) -> Result<
     let (mut seen, mut queue) = (FxHashSet::from_iter([first.clone()]), VecDeque::from([first]));
     let (mut leads, mut files) = (BTreeMap::<PathBuf, (String, PathBuf)>::new(), Vec::new());
     while let Some(file) = queue.pop_front() {
-        for (name, is_quoted) in includes(&folder::code(&file)?) {
-            let beside = file.parent().filter(|_| is_quoted).map(|parent| parent.join(&name));
-            let ours = || tools.our_folders().iter().any(|folder| folder.join(&name).is_file());
+        for (_, name, is_quoted) in text::includes(&folder::code(&file)?) {
+            let beside = file.parent().filter(|_| is_quoted).map(|parent| parent.join(name));
+            let ours = || tools.our_folders().iter().any(|folder| folder.join(name).is_file());
             let target = match beside.filter(|path| path.is_file()) {
                 Some(path) => Some(path),
                 None if ours() => None,
                 None => {
-                    tools.includes.iter().map(|folder| folder.join(&name)).find(|path| path.is_file()).or_else(|| {
-                        let place = place_of(&name)?;
+                    tools.includes.iter().map(|folder| folder.join(name)).find(|path| path.is_file()).or_else(|| {
+                        let place = place_of(name)?;
                         let known = leads.get(&place).map(|(_, target)| target.clone());
-                        let target = known.or_else(|| search(folder, &file, Path::new(&name)))?;
-                        Some(leads.entry(place).or_insert((name, target)).1.clone())
+                        let target = known.or_else(|| search(folder, &file, Path::new(name)))?;
+                        Some(leads.entry(place).or_insert((name.into(), target)).1.clone())
                     })
                 }
             };
@@ -65,18 +64,6 @@ pub(super) fn find(tools: &Toolchain, folder: &Folder, source: &Path) -> Result<
     let mut leads: Vec<_> = leads.into_iter().map(lead).collect();
     leads.push((Path::new(BASE).join(".keep"), String::new()));
     Ok(Headers { options: vec!["-I".into(), tools.generate(&leads)?.join(BASE).into()], files })
-}
-
-/// The names that `code` includes under any condition, and whether they stand in quotes.
-fn includes(code: &[u8]) -> Vec<(String, bool)> {
-    let parse = |line: &[u8]| {
-        let rest = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"include")?;
-        let (&opening, rest) = rest.trim_ascii_start().split_first()?;
-        let name = rest[..rest.find_byteset("\">")?].to_str().ok()?;
-        // The standard library's names have no ending.
-        (matches!(opening, b'"' | b'<') && name.contains('.')).then(|| (name.to_owned(), opening == b'"'))
-    };
-    code.lines().filter_map(parse).collect()
 }
 
 /// Where the compiler looks for `name` in our folder, unless that lies outside it.

@@ -98,7 +98,7 @@ impl Recipe<'_> {
     }
 
     fn named(&self, setting: &str) -> String {
-        if setting.is_empty() { text::snake_case(&self.definition.name) } else { setting.into() }
+        if setting.is_empty() { self.definition.stem() } else { setting.into() }
     }
 
     fn file(&self) -> Result<&Path, Error> {

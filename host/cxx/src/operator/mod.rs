@@ -122,7 +122,7 @@ impl Operators {
             },
         };
         let platform = self.tools.platform;
-        if !definition.chips.iter().any(|chip| chip::names(platform).contains(&&**chip)) {
+        if !definition.is_built_for(platform) {
             let (ours, theirs) = (chip::names(platform)[0], call::listed(&definition.chips, "and"));
             let file = file.display();
             return Err(Error::Operator(format!(

@@ -37,8 +37,8 @@ impl ElementType {
         TYPES.iter().find(|row| row.0 == self.0)
     }
 
-    /// `None` for a type that no tensor of a check can have.
-    pub(crate) fn bits(self) -> Option<u64> {
+    /// The size of an element. `None` for a type that no tensor of a check can have.
+    pub fn bits(self) -> Option<u64> {
         self.row().map(|row| row.2)
     }
 

@@ -7,7 +7,7 @@ use super::actor::Caller;
 use super::groups::{self, Names};
 use crate::abi::Arguments;
 use crate::fault::{Judged, intact, refused};
-use crate::image::Builds;
+use crate::image::{Builds, Image};
 
 /// What a kernel's parameters may take together.
 const MAX_ARGUMENT_BYTES: u64 = 32 << 10;
@@ -114,6 +114,7 @@ pub(super) fn queue(caller: Caller, order: Order) -> Judged<()> {
         (0..=1, mode) => return refused!("the launch has schedule mode {mode}, and the modes are 0 and 1"),
         (stream, _) => return refused!("the launch names stream {stream}, and the streams are 0 and 1"),
     };
+    [for_aiv, for_aic].into_iter().for_each(|image| report_undefined_types(caller, image));
     let communicators = groups::communicators(caller, &order.groups)?;
     let (kernels, declared) = ([twin.unwrap_or(kernel), kernel], declared.is_some());
     let launch = Launch { order, kernels, declared, communicators, keys: KeyTests::None };
@@ -161,6 +162,17 @@ fn of_rank<T>(caller: Caller, work: impl FnOnce(&mut Launches) -> T) -> T {
 }
 
 /// Lends a core's launch.
+fn report_undefined_types(caller: Caller, image: &Image) {
+    for (name, offset) in &image.undefined_types {
+        let mut site = caller.site();
+        site.0.rotate_right(1);
+        site.0[0] = caller.program().place(image.base + offset).unwrap_or_default();
+        let message = &format!("an #if tests {name}, which is not defined, so the code for its type is left out");
+        caller.ask_at(&site, Request::Finding { rule: Rule::EmptyLaunch, severity: Severity::Error, message });
+    }
+}
+
+/// Lends the rank's latest launch.
 fn with<T>(caller: Caller, work: impl FnOnce(&mut Launch) -> T) -> Option<T> {
     let number = caller.me().launch;
     of_rank(caller, |launches| launches.open.get_mut(number.checked_sub(launches.joined + 1)? as usize).map(work))

@@ -194,12 +194,12 @@ impl Execution<'_> {
         self.copy_within(id, &Pieces { device, local, defined, bytes, count: 1, ..*pieces })
     }
 
-    /// Warns of a copy whose last piece reads past an allocation, but not past its last 32 bytes. Returns how far.
+    /// Warns of a copy whose last piece reads past an allocation, by less than a block of 32 bytes. Returns how far.
     fn rounded_up(&mut self, id: ActorId, pieces: &Pieces) -> Option<u64> {
         let start = pieces.device.checked_add(pieces.count.checked_sub(1)?.checked_mul(pieces.device_pitch)?)?;
         let (buffer, end) = (self.memory.find(start, 1)?.0, start.checked_add(pieces.bytes)?);
         let (role, Range { start: first, end: limit }) = (self.memory[buffer].role, self.memory[buffer].range.clone());
-        if !matches!(role, Role::Allocation | Role::Tiling) || end <= limit || end > limit.next_multiple_of(32) {
+        if !matches!(role, Role::Allocation | Role::Tiling) || end <= limit || end - limit >= 32 {
             return None;
         }
         self.report(Rule::BufferOverrun, hccl_sched_core::Severity::Warning, id, self.actors[id].site, |this| {
