@@ -4,6 +4,7 @@ mod check;
 mod coverage;
 mod inspect;
 mod manual;
+mod operators;
 mod supervision;
 mod sweep;
 mod timeline;

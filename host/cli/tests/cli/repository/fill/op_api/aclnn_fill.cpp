@@ -1,0 +1,1 @@
+#error "a launch does not need this file"

@@ -1,0 +1,4 @@
+#include "op_host/terms.h"
+#include "register/op_impl_registry.h"
+
+IMPL_OP_OPTILING(Fill).Tiling([](gert::TilingContext* context) { return TileFill(context, 3500); });
