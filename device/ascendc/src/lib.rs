@@ -55,6 +55,7 @@ const SOURCES: &[(&str, &str)] = embed![
     "op_host/hccl_sched/matmul_tiling.h",
     "op_host/hccl_sched/platform.h",
     "op_host/hccl_sched/registry.h",
+    "op_host/hccl_sched/runtime.h",
     "op_host/hccl_sched/securec.h",
     "op_host/hccl_sched/template_keys.h",
     "op_host/hccl_sched/tensors.h",
@@ -76,15 +77,24 @@ const SOURCES: &[(&str, &str)] = embed![
 
 /// Other headers of the vendor's that kernels include. Each brings in the whole modelled API.
 const KERNEL_ALIASES: &[&str] = &[
+    "include/adv_api/activation/gelu.h",
+    "include/adv_api/activation/silu.h",
     "include/adv_api/hccl/hccl.h",
+    "include/adv_api/index/arithprogression.h",
     "include/adv_api/math/cumsum.h",
+    "include/adv_api/math/xor.h",
+    "include/adv_api/pad/broadcast.h",
+    "include/adv_api/quantization/ascend_dequant.h",
     "include/adv_api/reduce/reduce.h",
     "include/adv_api/reduce/sum.h",
+    "include/ascendc/basic_api/interface/kernel_operator_list_tensor_intf.h",
     "include/basic_api/kernel_basic_intf.h",
     "include/basic_api/kernel_operator_block_sync_intf.h",
     "include/kernel_basic_intf.h",
     "include/kernel_common.h",
+    "include/kernel_event.h",
     "include/kernel_log.h",
+    "include/kernel_macros.h",
     "include/kernel_operator_intf.h",
     "include/kernel_operator_list_tensor_intf.h",
     "include/kernel_tensor.h",
@@ -94,6 +104,8 @@ const KERNEL_ALIASES: &[&str] = &[
     "include/kernel_utils.h",
     "include/kernel_vec_intf.h",
     "include/lib/hccl/hccl.h",
+    "include/lib/std/type_traits.h",
+    "include/utils/std/algorithm.h",
     "include/lib/matmul_intf.h",
 ];
 
@@ -112,6 +124,7 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
             "op_host/exe_graph/runtime/storage_shape.h",
             "op_host/exe_graph/runtime/tiling_context.h",
             "op_host/exe_graph/runtime/tiling_parse_context.h",
+            "op_host/ge_common/ge_api_types.h",
             "op_host/graph/ascend_string.h",
             "op_host/graph/ge_error_codes.h",
             "op_host/graph/tensor.h",
@@ -125,6 +138,7 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
             "op_host/register/op_def.h",
             "op_host/register/op_def_registry.h",
             "op_host/register/op_impl_registry.h",
+            "op_host/register/register_types.h",
             "op_host/runtime/continuous_vector.h",
             "op_host/runtime/infer_shape_context.h",
             "op_host/runtime/storage_shape.h",
@@ -145,9 +159,11 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
     (
         "#include <hccl_sched/log_base.h>\n",
         &[
+            "op_host/alog_pub.h",
             "op_host/base/alog_pub.h",
             "op_host/base/err_msg.h",
             "op_host/dlog_pub.h",
+            "op_host/err_mgr.h",
             "op_host/error_manager/error_manager.h",
             "op_host/toolchain/slog.h",
         ],
@@ -160,6 +176,7 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
             "op_host/hccl/hccl_types.h",
             "op_host/hccl/hcom.h",
             "op_host/hcom/hcom_topo_info.h",
+            "op_host/hcom_topo_info.h",
         ],
     ),
     ("#include <hccl_sched/math.h>\n", &["op_host/util/math_util.h", "op_host/util/platform_util.h"]),
@@ -167,7 +184,18 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
     ("#include <hccl_sched/ascendc/tiling.h>\n", &["op_host/kernel_tiling/kernel_tiling.h"]),
     ("#include <hccl_sched/template_keys.h>\n", &["op_host/ascendc/host_api/tiling/template_argument.h"]),
     ("#include <hccl_sched/ascendc/template_keys.h>\n", &["include/ascendc/host_api/tiling/template_argument.h"]),
-    ("#include <hccl_sched/versions.h>\n", &["include/version/asc_devkit_version.h"]),
+    (
+        "#include <hccl_sched/runtime.h>\n",
+        &["op_host/acl/acl.h", "op_host/acl/acl_base.h", "op_host/acl/acl_dump.h", "op_host/acl/acl_rt.h"],
+    ),
+    (
+        "#include <hccl_sched/versions.h>\n",
+        &[
+            "include/version/asc_devkit_version.h",
+            "include/version/metadef_version.h",
+            "include/version/runtime_version.h",
+        ],
+    ),
 ];
 
 /// The path and text of every file. Kernels' headers lie under `include/`, and `runtime/runtime.cpp` is their runtime.

@@ -5,8 +5,10 @@
 
 #include "hccl_sched/communicators.h"
 #include "hccl_sched/log.h"
+#include "hccl_sched/runtime.h"
 #include "hccl_sched/template_keys.h"
 #include "hccl_sched/tiling_api.h"
+#include "hccl_sched/versions.h"
 
 namespace hccl_sched {
 namespace tiler {
@@ -170,3 +172,6 @@ void AscendC::GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t elementByt
     least = isLastAxis ? band : isHalf * rows * columns * sizeof(float);
     most = isLastAxis ? (rows + 15) / 16 * band : least;
 }
+
+const char* aclrtGetSocName() { return hccl_sched::tiler::Facts()["version"]["SoC_version"].c_str(); }
+aclError aclsysGetVersionNum(const char*, int32_t* version) { return *version = ASC_DEVKIT_VERSION_NUM, ACL_SUCCESS; }

@@ -15,7 +15,8 @@ use crate::{Error, text};
 const SHOWN_ERRORS: usize = 8;
 /// How the paths of the vendor's headers start.
 const VENDORS_HEADERS: &str = "acl/ aclnn/ adv_api/ ascendc/ atvoss/ basic_api/ c_api/ exe_graph/ graph/ hccl/ hcom/ \
-    kernel_operator kernel_tiling/ lib/matmul op_common/ opdev/ platform/ register/ simt_api/ tiling/platform/";
+    kernel_operator kernel_tiling/ lib/matmul op_common/ opdev/ platform/ register/ simt_api/ tiling/platform/ \
+    version/";
 
 /// The vendor's calls and types that the headers leave out. A name that ends in `*` stands for all that start so.
 const NOT_MODELLED: &str = "Matmul* matmul CubeFormat REGIST_MATMUL_OBJ Mmad* LoadData* Load3D* Fixpipe* \
