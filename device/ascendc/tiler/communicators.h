@@ -1,6 +1,7 @@
 // Answers host code's questions about communicators, in place of HCCL's library.
 #pragma once
 
+#include "hccl_sched/topology.h"
 #include "library.h"
 
 namespace hccl_sched {
@@ -46,6 +47,15 @@ ge::Status ge::HcomTopoInfo::GetGroupRankSize(const char* group, int64_t& ranks)
 
 ge::Status ge::HcomTopoInfo::GetGroupLocalWindowSize(const char* group, uint64_t& bytes) {
     return hccl_sched::tiler::MeasureWindow(group, &bytes);
+}
+
+// Older copies of the struct end after the first level.
+bool ge::HcomTopoInfo::TryGetGroupTopoInfo(const char* group, TopoInfo& info) {
+    constexpr uint32_t kMesh = 1;
+    GetGroupRankSize(group, info.rank_size);
+    info.notify_handle = nullptr;
+    info.topo_level_descs[0] = {kMesh, uint32_t(info.rank_size)};
+    return true;
 }
 
 extern "C" {

@@ -46,13 +46,3 @@ HcclResult HcclGetRankSize(HcclComm communicator, uint32_t* ranks);
 // The address is null: a tiling cannot touch the device.
 HcclResult HcclGetHcclBuffer(HcclComm communicator, void** address, uint64_t* bytes);
 }
-
-namespace ge {
-
-struct HcomTopoInfo {
-    static HcomTopoInfo& Instance();
-    Status GetGroupRankSize(const char* group, int64_t& ranks);
-    Status GetGroupLocalWindowSize(const char* group, uint64_t& bytes);
-};
-
-}  // namespace ge

@@ -164,10 +164,13 @@ impl Configuration {
     }
 }
 
-/// As in "950, 4 ranks, 2 blocks, -DN=1".
+/// As in "950, 4 ranks, 2 blocks, -DN=1". `{:#}` leaves out the blocks, for operators, whose tilings choose them.
 impl fmt::Display for Configuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {}, {}", self.platform, counted(self.ranks, "rank"), counted(self.blocks, "block"))?;
+        write!(f, "{}, {}", self.platform, counted(self.ranks, "rank"))?;
+        if !f.alternate() {
+            write!(f, ", {}", counted(self.blocks, "block"))?;
+        }
         match self.window_bytes {
             bytes if bytes == DEFAULT_WINDOW_MEGABYTES << 20 => {}
             bytes if bytes % (1 << 20) == 0 => write!(f, ", windows of {} MB", bytes >> 20)?,

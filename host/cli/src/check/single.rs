@@ -96,6 +96,7 @@ pub(super) fn run(
         reasons: report.gaps.clone(),
         assumptions: report.assumptions.clone(),
         configuration,
+        operators: args.operators.iter().map(|folder| folder.display().to_string()).collect(),
         allowed: args.allow.iter().map(|rule| rule.to_string()).collect(),
         replay: None,
         replayed,

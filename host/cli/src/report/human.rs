@@ -174,7 +174,10 @@ fn ran(Activity { launches, collectives, flags, bytes, remote_bytes, .. }: Activ
 fn conclusion(outcome: &Outcome) -> String {
     let Outcome { verdict, configuration, seconds, .. } = outcome;
     let headline = headline(outcome);
-    let mut lines = vec![configuration.to_string()];
+    let mut lines = vec![match outcome.operators[..] {
+        [] => configuration.to_string(),
+        _ => format!("{configuration:#}"),
+    }];
     if outcome.executions > 0 {
         let executions = counted(outcome.executions, "execution");
         lines[0] += &format!("; {executions} in {:.3} s, after {:.2} s to compile", seconds.check, seconds.compile);

@@ -82,6 +82,9 @@ pub(crate) struct Outcome {
     /// What a pass takes for granted about this kernel, each as `FILE:LINE: text` where the line is known.
     pub(crate) assumptions: Vec<String>,
     pub(crate) configuration: Configuration,
+    /// The folders of `--operator`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) operators: Vec<String>,
     /// The rules that `--allow` left out of the verdict.
     pub(crate) allowed: Vec<String>,
     pub(crate) replay: Option<SavedReplay>,
@@ -103,6 +106,7 @@ impl Outcome {
             reasons: vec![reason],
             assumptions: Vec::new(),
             configuration,
+            operators: Vec::new(),
             allowed: Vec::new(),
             replay: None,
             replayed: false,

@@ -63,6 +63,7 @@ fn new_writes_a_host_function_for_a_folder() {
     expect_test::expect_file!["snapshots/new_operator.txt"]
         .assert_eq(&String::from_utf8(folder.read("pair_swap_check.cpp")).unwrap());
     let report = folder.run(advice.rsplit_once("hccl-sched ").unwrap().1).exits(0).stdout;
+    assert!(report.contains("A3, 2 ranks; "), "the tiling chooses the blocks: {report}");
     assert!(report.contains("Ran 6 launches") && report.contains("saw 12 flags"), "{report}");
     folder.run("new pair_swap --type Swap -o other.cpp").refuses("the types are PairSwap");
 }

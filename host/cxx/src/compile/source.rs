@@ -78,6 +78,7 @@ impl Unit {
         for line in text.lines_with_terminator() {
             push_with_plain_spaces(&mut unit.text, if context::clashes(line, &unit.users) { b"\n" } else { line });
         }
+        context::keep_qualified_uses(&text, &unit.users, &mut unit.text);
         dialect::move_kernel_types(&mut unit.text);
         dialect::replace_launches(&mut unit.text);
         Ok(unit)

@@ -141,7 +141,9 @@ impl Toolchain {
     /// One file of an operator's host code.
     pub(crate) fn compile_host_code(&self, file: &Path, extra: &[OsString]) -> Result<Vec<u8>, Error> {
         let ours = self.our_folders();
-        let options = self.options(&ours[1].join("hccl_sched/versions.h"), &[], &ours, extra);
+        // The vendor's repositories define this whenever they are built against an installed kit.
+        let built_in = ["BUILD_OPEN_PROJECT".into()];
+        let options = self.options(&ours[1].join("hccl_sched/versions.h"), &built_in, &ours, extra);
         self.compile_host_text(&Unit::preprocess(&self.plain, &self.cache, &options, file)?.text)
     }
 

@@ -179,7 +179,10 @@ pub(super) fn call(
             Err(log) if log.is_empty() => {
                 return broken!(BadTiling, "the tiling function of {name} refuses, and logs nothing");
             }
-            Err(log) => return broken!(BadTiling, "the tiling function of {name} refuses:\n{log}"),
+            Err(log) => {
+                let advice = if log.contains("HCCL_BUFFSIZE") { "\n--window-bytes sets HCCL_BUFFSIZE" } else { "" };
+                return broken!(BadTiling, "the tiling function of {name} refuses:\n{log}{advice}");
+            }
         }
     } else {
         let raw::Tiling { bytes, key, blocks, workspace_bytes } = caller.read(ready);

@@ -51,6 +51,14 @@ template <class T>
 constexpr T max(T a, T b) {
     return a < b ? b : a;
 }
+template <class T, class U>
+constexpr auto ceil_division(T a, U b) {
+    return b == 0 ? 0 : (a + b - 1) / b;
+}
+template <class T, class U>
+constexpr auto ceil_align(T a, U b) {
+    return ceil_division(a, b) * b;
+}
 }  // namespace Std
 
 // Templates, so that a kernel's own function of the same name and parameters wins.
