@@ -171,12 +171,7 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
     ),
     (
         "#include <hccl_sched/communicators.h>\n",
-        &[
-            "op_host/hccl/hccl.h",
-            "op_host/hccl/hccl_rank_graph.h",
-            "op_host/hccl/hccl_types.h",
-            "op_host/hccl/hcom.h",
-        ],
+        &["op_host/hccl/hccl.h", "op_host/hccl/hccl_rank_graph.h", "op_host/hccl/hccl_types.h", "op_host/hccl/hcom.h"],
     ),
     ("#include <hccl_sched/topology.h>\n", &["op_host/hcom/hcom_topo_info.h", "op_host/hcom_topo_info.h"]),
     ("#include <hccl_sched/math.h>\n", &["op_host/util/math_util.h", "op_host/util/platform_util.h"]),

@@ -53,7 +53,11 @@ fn is_in_ascendc(code: &[u8]) -> bool {
 
 /// Where `users` declares a struct that it has used before, under the name that the vendor's headers gave it then.
 pub(super) fn late_declaration(all: &[u8], users: &[u8]) -> Option<usize> {
-    let is_plain = |&at: &usize| !users[..at].trim_ascii_end().ends_with(b"::");
-    let is_late = |name| declaration(name, users).filter(|&at| text::words(users, name).find(is_plain) < Some(at));
+    let is_late = |name| {
+        declaration(name, users).filter(|&at| {
+            let before = &users[..at];
+            text::words(before, name).any(|at| !before[..at].trim_ascii_end().ends_with(b"::") || is_in_ascendc(before))
+        })
+    };
     all.lines().filter_map(offered).find_map(is_late)
 }
