@@ -18,6 +18,7 @@ class SharedOptions(TypedDict, total=False):
     coverage: PathLike
     allow: str | Iterable[str]
     deny: str | Iterable[str]
+    skip_products: bool
     max_executions: int
     max_steps: int
     time_budget: float
@@ -95,7 +96,9 @@ def words(options: Mapping[str, Any], *, sweeping: bool) -> list[str]:
             raise TypeError(f"unexpected keyword argument {name!r}{hint}")
         if value is None:
             continue
-        if name == "defines":
+        if name == "skip_products":
+            result += ["--skip-products"] if value else []
+        elif name == "defines":
             if not isinstance(value, Mapping):
                 raise TypeError('defines maps names to values, as in {"TILES": 4, "NO_BARRIER": None}')
             for macro, values in value.items():

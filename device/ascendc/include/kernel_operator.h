@@ -27,6 +27,7 @@
 #include "hccl_sched/ascendc/context.h"
 #include "hccl_sched/ascendc/convert.h"
 #include "hccl_sched/ascendc/copy.h"
+#include "hccl_sched/ascendc/cube.h"
 #include "hccl_sched/ascendc/debug.h"
 #include "hccl_sched/ascendc/direct.h"
 #include "hccl_sched/ascendc/elementwise.h"

@@ -15,12 +15,15 @@ const SOURCES: &[(&str, &str)] = embed![
     "include/hccl_sched/ascendc/context.h",
     "include/hccl_sched/ascendc/convert.h",
     "include/hccl_sched/ascendc/copy.h",
+    "include/hccl_sched/ascendc/cube.h",
     "include/hccl_sched/ascendc/debug.h",
     "include/hccl_sched/ascendc/direct.h",
     "include/hccl_sched/ascendc/elementwise.h",
     "include/hccl_sched/ascendc/hccl.h",
     "include/hccl_sched/ascendc/kernel.h",
     "include/hccl_sched/ascendc/limits.h",
+    "include/hccl_sched/ascendc/matmul.h",
+    "include/hccl_sched/ascendc/matmul_config.h",
     "include/hccl_sched/ascendc/modes.h",
     "include/hccl_sched/ascendc/numbers.h",
     "include/hccl_sched/ascendc/operands.h",
@@ -46,6 +49,7 @@ const SOURCES: &[(&str, &str)] = embed![
     "include/hccl_sched/prelude.h",
     "include/hccl_sched/versions.h",
     "include/kernel_operator.h",
+    "include/lib/matmul_intf.h",
     "op_host/hccl_sched/communicators.h",
     "op_host/hccl_sched/contexts.h",
     "op_host/hccl_sched/graph.h",
@@ -68,6 +72,7 @@ const SOURCES: &[(&str, &str)] = embed![
     "runtime/numbers.h",
     "runtime/runtime.cpp",
     "runtime/runtime.h",
+    "tiler/blocking.h",
     "tiler/channel.h",
     "tiler/communicators.h",
     "tiler/definitions.h",
@@ -107,7 +112,15 @@ const KERNEL_ALIASES: &[&str] = &[
     "include/lib/hccl/hccl.h",
     "include/lib/std/type_traits.h",
     "include/utils/std/algorithm.h",
-    "include/lib/matmul_intf.h",
+];
+
+/// Other names for `lib/matmul_intf.h`.
+const MATMUL_ALIASES: &[&str] = &[
+    "include/adv_api/matmul/matmul.h",
+    "include/adv_api/matmul/matmul_intf.h",
+    "include/adv_api/matmul_intf.h",
+    "include/lib/matmul/matmul.h",
+    "include/lib/matrix/matmul/matmul.h",
 ];
 
 /// The vendor's host headers that declare `Mc2CcTilingConfig`.
@@ -153,6 +166,10 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
             "op_host/adv_api/hccl/hccl_tiling.h",
             "op_host/register/tilingdata_base.h",
             "op_host/tiling/hccl/hccl_tiling.h",
+            "op_host/tiling/matmul/bmm_tiling.h",
+            "op_host/tiling/matmul/matmul_tiling.h",
+            "op_host/tiling/matmul/matmul_tiling_base.h",
+            "op_host/tiling/matmul/matmul_tilingdata.h",
             "op_host/tiling/tiling_api.h",
         ],
     ),
@@ -197,7 +214,8 @@ const OPERATOR_ALIASES: &[(&str, &[&str])] = &[
 /// An operator's host code has `op_host/` too, and is linked with `tiler/main.cpp`.
 pub fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
     let kernel = KERNEL_ALIASES.iter().map(|&path| (path, "#include <kernel_operator.h>\n"));
+    let matmul = MATMUL_ALIASES.iter().map(|&path| (path, "#include <lib/matmul_intf.h>\n"));
     let host = HOST_ALIASES.iter().map(|&path| (path, "#include <hccl_sched/host.h>\n"));
     let operator = OPERATOR_ALIASES.iter().flat_map(|&(text, paths)| paths.iter().map(move |&path| (path, text)));
-    SOURCES.iter().copied().chain(kernel).chain(host).chain(operator)
+    SOURCES.iter().copied().chain(kernel).chain(matmul).chain(host).chain(operator)
 }

@@ -1,4 +1,5 @@
 // The program that an operator's host code is linked into. It answers one question of the check, and ends.
+#include "blocking.h"
 #include "communicators.h"
 #include "definitions.h"
 #include "endings.h"
@@ -63,6 +64,7 @@ static std::string Tile(const ops::OpDef& definition) {
                    {"key", std::to_string(context.key_)},
                    {"blocks", std::to_string(context.blocks_)},
                    {"schedule_mode", std::to_string(context.scheduleMode_)},
+                   {"has_own_blocking", hasOwnBlocking ? "true" : "false"},
                    {"workspace_bytes", std::to_string(context.workspaces_[0])}});
 }
 

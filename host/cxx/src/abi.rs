@@ -27,6 +27,7 @@ mirrored! {
         Load Fetch Identity Cycle Flush GetValue Lend Convert Call Pipe Event NewClient Hccl SetContext KernelType
         TilingConfig Print Fail Refuse Heap StaticInit AtExit Update RandomState BadIndex Placement CopyClient
         Store Move SetValue Claim SyncAll SoftSyncAll SetFlag WaitFlag Alloc Tiling Launch Barrier Host Expect Tick
+        Matmul
     }
     Identity {
         Rank Ranks Blocks BlockIndex SubBlockIndex SubBlocks TilingKey TilingKeyIs Context Window WindowBytes
@@ -49,6 +50,10 @@ mirrored! {
     PipeCall {
         InitPipe Reset Destroy DestroyWithoutPipeAll Destruct ResetPool Carve Place Split Stack InitQueue AllocTensor EnQue
         DeQue FreeTensor FreeAllEvent Queued FreeBuffers HasRoom Address CurrentPipe
+    }
+    MatmulCall {
+        Construct InitMatmul SetOrgShape SetTail SetTensor SetBias SetScale SetWorkspace IterateOnce IterateAll GetTensorC TakeSlot
+        WaitIterateAll End Register Serve Quit Lacks Mmad Fixpipe
     }
     EventCall {
         SetEvent WaitEvent FetchEvent AllocEvent ReleaseEvent PipeBarrier DataSync Lock Unlock AllocMutex ReleaseMutex

@@ -16,6 +16,7 @@
 mod abi;
 mod compile;
 mod config;
+mod cube;
 mod error;
 mod fault;
 mod image;

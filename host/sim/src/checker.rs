@@ -19,6 +19,7 @@ pub(crate) struct Machine {
     pub(crate) window_bytes: u64,
     pub(crate) extra_window_bytes: u64,
     pub(crate) revision: CcuRevision,
+    pub(crate) skip_products: bool,
 }
 
 impl Machine {
@@ -73,6 +74,7 @@ impl Checker {
                 window_bytes: 200 << 20,
                 extra_window_bytes: Self::EXTRA_WINDOW_BYTES,
                 revision: CcuRevision::A,
+                skip_products: false,
             },
             max_executions: 100_000,
             time_budget: Duration::from_secs(60),
@@ -114,6 +116,13 @@ impl Checker {
     /// Chooses the revision of the CCU client.
     pub fn ccu_revision(mut self, revision: CcuRevision) -> Self {
         self.machine.revision = revision;
+        self
+    }
+
+    /// Judges the accesses of matrix products, and skips their arithmetic. Code that goes by a result makes the verdict
+    /// inconclusive.
+    pub fn skip_products(mut self, skip_products: bool) -> Self {
+        self.machine.skip_products = skip_products;
         self
     }
 

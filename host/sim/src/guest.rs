@@ -9,6 +9,7 @@
 //! statistics) must be in neither.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
@@ -129,6 +130,8 @@ pub struct Identity {
     /// How far the same window of the next rank lies.
     pub rank_stride: u64,
     pub stack: Range<usize>,
+    /// Whether products leave their results unknown.
+    pub skip_products: bool,
 }
 
 /// How a scalar load reads device memory.
@@ -196,6 +199,25 @@ impl fmt::Debug for Chore<'_> {
     }
 }
 
+/// What passes between a block's Matmul server and its clients. A client computes its own products, on the pipes that
+/// an AIV lacks: they stand for the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MatmulStep {
+    /// The AIC begins to serve.
+    Open,
+    /// It waits until its clients have quit.
+    Serve,
+    /// An AIV becomes the client of so many objects.
+    Register(u8),
+    /// Before its first product. This holds [`Pipe::Mte1`] until the server is open.
+    Connect,
+    /// It takes an answer.
+    Answer,
+    /// It ties the server to itself, or frees it.
+    Tie(bool),
+    Quit,
+}
+
 /// One step of a host function or core. The answer is 0 unless the variant says otherwise.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -257,6 +279,21 @@ pub enum Request<'a> {
         memory: &'a str,
         start: u32,
     },
+
+    /// The cube unit is about to load these rows, whose local side does not count. The guest takes their values itself.
+    /// `holes` becomes the addresses of their uninitialised bytes, unless products are skipped.
+    Operand {
+        rows: Pieces,
+        holes: &'a RefCell<Vec<Range<u64>>>,
+    },
+    /// The cube unit multiplies, with this m, n and k.
+    Multiply([u32; 3]),
+    /// The guest copies uninitialised local bytes to where nothing follows them. That ends the check if they may be a
+    /// product that was skipped.
+    Unknown,
+    Matmul(MatmulStep),
+    /// The host's next launch has a Matmul blocking that the model chose.
+    OwnBlocking,
 
     /// Constructs an `Hccl` object. Answers its number.
     NewClient {

@@ -85,12 +85,15 @@ struct File {
     extra_window_bytes: Option<u64>,
     ccu_revision: String,
     schedule: Option<Schedule>,
+    #[serde(default)]
+    skip_products: bool,
 }
 
 impl Replay {
     /// The contents of a replay file.
     pub fn to_json(&self) -> String {
-        let Machine { platform, ranks, blocks, window_bytes, extra_window_bytes, revision } = self.machine;
+        let Machine { platform, ranks, blocks, window_bytes, extra_window_bytes, revision, skip_products } =
+            self.machine;
         let file = File {
             header: Header { format: FORMAT.into(), version: VERSION },
             platform: platform.to_string(),
@@ -100,6 +103,7 @@ impl Replay {
             extra_window_bytes: Some(extra_window_bytes),
             ccu_revision: if revision == CcuRevision::B { "b" } else { "a" }.into(),
             schedule: self.schedule.clone(),
+            skip_products,
         };
         serde_json::to_string(&file).expect("the file has only strings, numbers and lists")
     }
@@ -132,6 +136,7 @@ impl Replay {
             window_bytes: file.window_bytes,
             extra_window_bytes: file.extra_window_bytes.unwrap_or(Checker::EXTRA_WINDOW_BYTES),
             revision,
+            skip_products: file.skip_products,
         };
         machine.validate().map_err(|error| Error::Replay(error.to_string()))?;
         Ok(Self { machine, schedule: file.schedule })

@@ -73,6 +73,12 @@ pub struct Activity {
     pub bytes: u64,
     /// The part of those that went straight to another rank's memory.
     pub remote_bytes: u64,
+    /// The base blocks of Matmul, and the calls of `Mmad`.
+    #[serde(default)]
+    pub products: u64,
+    /// The launches whose tiling function took a blocking from the model's `matmul_tiling`, and not the vendor's.
+    #[serde(default)]
+    pub own_blockings: u64,
 }
 
 impl Report {

@@ -54,6 +54,7 @@ enum Service : uint32_t {
     kHost,
     kExpect,
     kTick,
+    kMatmul,
 };
 
 enum Identity : uint32_t {
@@ -151,6 +152,29 @@ enum PipeCall : uint32_t {
     kHasRoom,
     kAddress,
     kCurrentPipe,
+};
+
+enum MatmulCall : uint32_t {
+    kConstruct,
+    kInitMatmul,
+    kSetOrgShape,
+    kSetTail,
+    kSetTensor,
+    kSetBias,
+    kSetScale,
+    kSetWorkspace,
+    kIterateOnce,
+    kIterateAll,
+    kGetTensorC,
+    kTakeSlot,
+    kWaitIterateAll,
+    kEnd,
+    kRegister,
+    kServe,
+    kQuit,
+    kLacks,
+    kMmad,
+    kFixpipe,
 };
 
 enum EventCall : uint32_t {

@@ -58,6 +58,11 @@ pub(super) struct Axes {
     /// Whether the vendor's compiler synchronises pipes by itself [default: on, or what an operator's build says]
     #[arg(long, value_name = "on|off,...", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
     auto_sync: Vec<Switch>,
+    /// Judge the accesses of matrix products, and skip their arithmetic
+    ///
+    /// Their results are then unknown. Code that goes by one makes the verdict inconclusive.
+    #[arg(long)]
+    skip_products: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
@@ -124,6 +129,8 @@ pub(crate) struct Configuration {
     pub(crate) kernel_type: Option<TypeName>,
     pub(crate) ccu_revision: Revision,
     pub(crate) auto_sync: Option<Switch>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) skip_products: bool,
     pub(crate) defines: Vec<Define>,
 }
 
@@ -160,6 +167,7 @@ impl Configuration {
         }
         options.extend(self.auto_sync.map(|switch| ("--auto-sync", switch.to_string())));
         let options = options.into_iter().flat_map(|(name, value)| [name.to_owned(), value]);
+        let options = options.chain(self.skip_products.then(|| "--skip-products".into()));
         options.chain(self.defines.iter().map(Define::argument)).collect()
     }
 }
@@ -184,6 +192,9 @@ impl fmt::Display for Configuration {
             f.write_str(", CCU revision B")?;
         }
         self.auto_sync.iter().try_for_each(|switch| write!(f, ", auto-sync {switch}"))?;
+        if self.skip_products {
+            f.write_str(", products skipped")?;
+        }
         self.defines.iter().try_for_each(|define| write!(f, ", -D{define}"))
     }
 }
@@ -240,6 +251,7 @@ impl Axes {
             kernel_type: None,
             ccu_revision,
             auto_sync: None,
+            skip_products: false,
             defines: Vec::new(),
         })
     }
@@ -256,7 +268,8 @@ impl Axes {
 
     /// The matrix, with `base` standing in for the options that were not given.
     fn around(&self, base: Configuration) -> Result<Vec<Configuration>> {
-        let mut matrix = vec![base.clone()];
+        let mut matrix =
+            vec![Configuration { skip_products: base.skip_products || self.skip_products, ..base.clone() }];
         multiply(&mut matrix, &axis(&self.ranks, base.ranks), |point, &ranks| point.ranks = ranks)?;
         multiply(&mut matrix, &axis(&self.blocks, base.blocks), |point, &blocks| point.blocks = blocks)?;
         for mut values in defines::axes(&[&self.defines[..], &self.define_one].concat()) {

@@ -28,6 +28,7 @@ pub(super) fn checker(args: &Args, configuration: &Configuration) -> Checker {
         .blocks(configuration.blocks)
         .window_bytes(configuration.window_bytes)
         .extra_window_bytes(configuration.extra_window_bytes)
+        .skip_products(configuration.skip_products)
         .ccu_revision(configuration.ccu_revision.into())
         .deny_warnings(args.denies("warnings"))
         .deny_assumptions(args.denies("assumptions"))
@@ -95,6 +96,7 @@ pub(super) fn run(
         findings: report.findings.iter().map(finding).collect(),
         reasons: report.gaps.clone(),
         assumptions: report.assumptions.clone(),
+        own_blocking: report.activity.own_blockings > 0,
         configuration,
         operators: args.operators.iter().map(|folder| folder.display().to_string()).collect(),
         allowed: args.allow.iter().map(|rule| rule.to_string()).collect(),

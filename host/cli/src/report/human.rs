@@ -152,6 +152,9 @@ pub(crate) fn explanations(outcome: &Outcome) -> Vec<String> {
     let mut lines: Vec<_> = outcome.reasons.iter().flat_map(|reason| reason.lines()).map(str::to_owned).collect();
     lines.extend(outcome.assumptions.iter().map(|assumption| format!("Assumed: {assumption}.")));
     lines.extend(coverage::gaps(std::slice::from_ref(outcome)));
+    if outcome.own_blocking {
+        lines.push("matmul_tiling gave the checker's own blocking. The vendor's may choose another.".into());
+    }
     if !outcome.allowed.is_empty() {
         lines.push(format!("Allowed, and so not judged: {}.", outcome.allowed.join(", ")));
     }
@@ -163,12 +166,13 @@ fn proves(assumes: bool) -> &'static str {
     if assumes { "If what is assumed holds, this proves the kernel" } else { "This proves the kernel" }
 }
 
-fn ran(Activity { launches, collectives, flags, bytes, remote_bytes, .. }: Activity) -> String {
+fn ran(Activity { launches, collectives, flags, bytes, remote_bytes, products, .. }: Activity) -> String {
     let launches = format!("{launches} launch{}", if launches == 1 { "" } else { "es" });
     let (collectives, flags) = (counted(collectives, "collective"), counted(flags, "flag"));
     let (all, remote) = (HumanBytes(bytes), HumanBytes(remote_bytes));
     let remote = if remote_bytes == 0 { String::new() } else { format!(", {remote} of it to other ranks") };
-    format!("Ran {launches} and {collectives} over all ranks, saw {flags}, and wrote {all}{remote}.")
+    let products = if products == 0 { String::new() } else { format!(", {}", counted(products, "product")) };
+    format!("Ran {launches}{products} and {collectives} over all ranks, saw {flags}, and wrote {all}{remote}.")
 }
 
 fn conclusion(outcome: &Outcome) -> String {

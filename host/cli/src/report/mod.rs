@@ -81,6 +81,8 @@ pub(crate) struct Outcome {
     pub(crate) reasons: Vec<String>,
     /// What a pass takes for granted about this kernel, each as `FILE:LINE: text` where the line is known.
     pub(crate) assumptions: Vec<String>,
+    /// Whether a tiling function took its blocking from our `matmul_tiling`.
+    pub(crate) own_blocking: bool,
     pub(crate) configuration: Configuration,
     /// The folders of `--operator`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -105,6 +107,7 @@ impl Outcome {
             findings: Vec::new(),
             reasons: vec![reason],
             assumptions: Vec::new(),
+            own_blocking: false,
             configuration,
             operators: Vec::new(),
             allowed: Vec::new(),

@@ -19,11 +19,11 @@ const VENDORS_HEADERS: &str = "acl/ aclnn/ adv_api/ ascendc/ atvoss/ basic_api/ 
     version/";
 
 /// The vendor's calls and types that the headers leave out. A name that ends in `*` stands for all that start so.
-const NOT_MODELLED: &str = "Matmul* matmul CubeFormat REGIST_MATMUL_OBJ Mmad* LoadData* Load3D* Fixpipe* \
+const NOT_MODELLED: &str = "Mmad* LoadData* Load3D* Fixpipe* \
     InitConstValue SetFixPipe* Conv2D Conv3D* Gemm DataCopyEnhancedParams TSCM TopK* SoftMax* Softmax* SimpleSoftMax \
     LogSoftMax LayerNorm* RmsNorm* BatchNorm* DeepNorm* GroupNorm* GeGLU SwiGLU Swish ReGlu Erfc Power Frac Sign \
     Fmod Log2 Log10 Tan Asin Acos Atan Sinh Cosh Mean* Pad UnPad DropOut* AscendQuant* AscendAntiQuant* ReduceAny \
-    ReduceAll ReduceProd ReduceMean ReduceXorSum SelectWithBytesMask CubeResGroupHandle GetSysWorkSpacePtr Simt \
+    ReduceAll ReduceProd ReduceMean ReduceXorSum SelectWithBytesMask CubeResGroupHandle Simt \
     copy_gm_to_* copy_ubuf_to_* copy_cbuf_to_* SetHF32* SetStoreAtomicConfig GetArchVersion FasterGeluV2 Clamp \
     SortConfig Dn2NzParams GetStoreAtomicConfig GetProgramCounter GetSpr ClearSpr TensorTrait complex32 complex64 \
     DumpAccChkPoint PrintTimeStamp";

@@ -37,6 +37,7 @@ pub(crate) use self::overrun::Overrun;
 use self::overrun::Overruns;
 use self::queues::Queues;
 use self::registers::Registers;
+use crate::cube::{Modes, Unit};
 use crate::fault::Judged;
 
 /// The unit of local memory, in bytes.
@@ -52,6 +53,7 @@ pub(crate) struct State {
     pub(crate) mutexes: Mutexes,
     pub(crate) overruns: Overruns,
     pub(crate) lent: Lent,
+    pub(crate) cube: Modes,
 }
 
 /// The elements that `operator()` has returned references to since the last call, latest first. A load or store of
@@ -84,6 +86,8 @@ pub(crate) struct Core {
     pub(crate) question: (u32, u32),
     /// The bytes of an object that placement `new` is building, but for those that the kernel has announced.
     pub(crate) placed: Vec<Option<u8>>,
+    /// The sums follow from the products that the core has made, so they are no part of the digest.
+    pub(crate) cube: Unit,
     /// The size of each block that the kernel has allocated, by address.
     pub(crate) heap: BTreeMap<u64, u64>,
 }
@@ -93,14 +97,15 @@ pub(crate) struct SavedCore {
     state: State,
     pipes: Pipes,
     copying: Option<Rc<Plan>>,
+    cube: Unit,
 }
 
 impl Core {
     pub(crate) fn new(platform: Platform, kind: CoreKind, auto_sync: bool) -> Judged<Self> {
         let memory = Memory::new(Bank::end_for(kind))?;
         let pipes = Pipes::new(platform, kind, auto_sync);
-        let (state, copying, question, placed, heap) = Default::default();
-        Ok(Self { platform, kind, memory, state, pipes, copying, question, placed, heap })
+        let (state, copying, question, placed, cube, heap) = Default::default();
+        Ok(Self { platform, kind, memory, state, pipes, copying, question, placed, cube, heap })
     }
 
     /// A hash of all that is saved. The plan of a copy follows from the rest and the stack.
@@ -110,7 +115,7 @@ impl Core {
 
     pub(crate) fn save(&mut self) -> SavedCore {
         let (state, pipes, copying) = (self.state.clone(), self.pipes.clone(), self.copying.clone());
-        SavedCore { memory: self.memory.save(), state, pipes, copying }
+        SavedCore { memory: self.memory.save(), state, pipes, copying, cube: self.cube.clone() }
     }
 
     pub(crate) fn restore(&mut self, saved: &SavedCore) {
@@ -118,5 +123,6 @@ impl Core {
         self.state.clone_from(&saved.state);
         self.pipes.clone_from(&saved.pipes);
         self.copying.clone_from(&saved.copying);
+        self.cube.clone_from(&saved.cube);
     }
 }

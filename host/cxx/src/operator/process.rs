@@ -43,6 +43,8 @@ pub(crate) struct Tiling {
     pub(crate) schedule_mode: u32,
     /// With the system's part.
     pub(crate) workspace_bytes: u64,
+    /// Whether it asked `matmul_tiling`, whose blocking is not the vendor's.
+    pub(crate) has_own_blocking: bool,
 }
 
 /// What host code can learn of the communicators.

@@ -9,6 +9,7 @@ mod groups;
 mod hccl;
 mod host;
 mod launch;
+mod matmul;
 mod operator;
 mod pipe;
 mod placement;
@@ -33,6 +34,7 @@ use self::actor::{Actor, Link};
 use self::globals::Globals;
 use self::host::Hosts;
 use crate::Error;
+use crate::cube::Room;
 use crate::image::{Builds, CallSite, Image, Images, Symbol};
 use crate::local::{Core, Memory};
 use crate::operator::Operators;
@@ -63,6 +65,9 @@ pub struct Compiled {
     cores: RefCell<FxHashMap<CoreKey, Box<RefCell<Core>>>>,
     /// For a timeline.
     touches: RefCell<Option<Vec<(Touch, Site)>>>,
+    /// What products work in. Nothing in it outlasts a step.
+    room: RefCell<Room>,
+    holes: RefCell<Vec<Range<u64>>>,
 }
 
 impl Compiled {
@@ -92,6 +97,8 @@ impl Compiled {
             hosts: RefCell::default(),
             cores: RefCell::default(),
             touches: RefCell::default(),
+            room: RefCell::default(),
+            holes: RefCell::default(),
         })
     }
 

@@ -192,9 +192,13 @@ pub(super) fn call(
             blocks: blocks.try_into().unwrap_or(u32::MAX),
             schedule_mode: 0,
             workspace_bytes,
+            has_own_blocking: false,
         }
     };
-    let Tiling { key, blocks, .. } = tiling;
+    let Tiling { key, blocks, has_own_blocking, .. } = tiling;
+    if has_own_blocking {
+        caller.ask(Request::OwnBlocking);
+    }
     if blocks == 0 {
         return broken!(BadTiling, "the tiling of {name} asks for no blocks");
     }

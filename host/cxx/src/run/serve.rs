@@ -4,7 +4,7 @@ use hccl_sched_core::{KernelType, Rule};
 use hccl_sched_sim::guest::Request;
 
 use super::actor::Caller;
-use super::{access, calls, cores, hccl, host, launch, pipe, placement, sync, tensors};
+use super::{access, calls, cores, hccl, host, launch, matmul, pipe, placement, sync, tensors};
 use crate::abi::{Access, Arguments, Identity, Service};
 use crate::fault::{Fault, Judged, broken, intact, refused};
 
@@ -52,6 +52,7 @@ fn serve_rest(caller: Caller, service: Service, arguments: &Arguments) -> Judged
         Service::Convert => tensors::convert(caller, arguments),
         Service::Call => calls::call(caller, arguments),
         Service::Pipe => pipe::serve(caller, arguments),
+        Service::Matmul => matmul::serve(caller, arguments),
         Service::Event => sync::event(caller, arguments),
         Service::Cycle => caller.core_id().map(|_| caller.ask(Request::Cycle)),
         Service::Flush if b == 0 && !program.is_device(a) => Ok(0),

@@ -135,7 +135,14 @@ pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<
         let memory = &mut caller.core()?.memory;
         memory.edit(range.clone(), true);
         memory.lend(range);
-    } else if !cores::before_load(caller, range)? && load != Some(Access::Bulk) {
+    } else if !cores::before_load(caller, range)? {
+        if load == Some(Access::Bulk) {
+            // A copy may take padding along, but not a product that was skipped.
+            if caller.me().skip_products {
+                caller.ask(Request::Unknown);
+            }
+            return Ok(());
+        }
         caller.report(Rule::UninitialisedRead, "a value is loaded from local memory that nothing has initialised");
     }
     Ok(())

@@ -118,6 +118,34 @@ fn atomics_and_the_librarys_waits_order_cores() {
 }
 
 #[test]
+fn matmul_agrees_with_plain_loops() {
+    run_cases_on_both_chips("matmul.cpp");
+}
+
+#[test]
+fn a_matmul_client_waits_for_its_answers() {
+    run_cases_on_both_chips("matmul_clients.cpp");
+}
+
+#[test]
+fn mmad_and_fixpipe_agree_with_plain_loops() {
+    run_cases_on_both_chips("cube.cpp");
+}
+
+#[test]
+fn nothing_that_goes_by_a_skipped_product_passes() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/skipped_products.cpp");
+    let program = build(Platform::A2).file(path).compile().unwrap();
+    let verdicts = |skips| {
+        let checker = Checker::new(Platform::A2).skip_products(skips);
+        [1, 2, 3, 4, 5].map(|case| checker.clone().window_bytes(case).run(&program).unwrap().verdict)
+    };
+    let (pass, open) = (Verdict::Pass, Verdict::Inconclusive);
+    assert_eq!(verdicts(false), [pass, pass, pass, pass, Verdict::Fail]);
+    assert_eq!(verdicts(true), [pass, open, open, open, Verdict::Fail]);
+}
+
+#[test]
 fn a_dispatch_in_the_style_of_shipping_operators_is_judged() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernels/quantised_dispatch.cpp");
     let (build, checker) = (build(Platform::A3).file(path), Checker::new(Platform::A3).ranks(4));

@@ -8,6 +8,7 @@ mod kernel;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod pack;
+mod serial;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -15,6 +16,8 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use self::kernel::{Block, COLUMNS, DEPTH, PanelStep, ROWS, StripStep};
+#[doc(hidden)]
+pub use self::serial::Multiplier;
 use crate::quant::WeightLayout;
 use crate::{Error, Instructions, pages};
 

@@ -96,6 +96,9 @@ impl Execution<'_> {
     }
 
     pub(super) fn uninitialised(&mut self, id: ActorId, place: &Place, undefined: Range<u64>) {
+        if self.stop_at_unknown(id).is_err() {
+            return;
+        }
         // A struct's padding is never written, and is copied with the rest.
         let partly = undefined != place.range && place.range.end - place.range.start > 8;
         let severity = if partly { hccl_sched_core::Severity::Warning } else { hccl_sched_core::Severity::Error };
@@ -314,6 +317,10 @@ impl Execution<'_> {
         old: Option<&Parcel>,
         atomic: Option<((DataType, ReduceOp), &Parcel)>,
     ) {
+        self.record_operands(id, place, via);
+        if old.is_some() && !via.is_atomic() {
+            self.doubt_echo(id, site, place);
+        }
         let Place { buffer, range } = place.clone();
         let watched = old.is_some() && self.is_watched(place);
         let new = old.map(|_| self.memory.take(buffer, range.clone()));

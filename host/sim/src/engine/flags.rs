@@ -8,6 +8,7 @@ use hccl_sched_core::{CoreId, CoreSet, Rule};
 
 use super::actor::{Stream, Wait};
 use super::findings::Detail;
+use super::service::{CLIENTS_QUIT, SERVER_OPEN, Service};
 use super::{Execution, Served, Stop, Who};
 use crate::StepKind;
 use crate::clock::{ActorId, Clock, Meeting, Moment};
@@ -47,14 +48,20 @@ pub(super) struct Flags {
     counters: BTreeMap<(CoreId, u8), Counter>,
     /// The first use of an id that `SyncAll` needs.
     reserved: Option<(ActorId, SiteId, u8)>,
+    pub(super) service: Service,
 }
 
 impl Execution<'_> {
     pub(super) fn set_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, after: Option<Issue>) -> Served {
         let route = sync::flag_route(self.launch_of(id).grid, core, mode, flag)
             .map_err(|violation| self.halt(id, violation))?;
-        let (set, site) = (self.actors[id].clock.release_after(after.as_ref()), self.actors[id].site);
         self.record(id, StepKind::Flag, || format!("CrossCoreSetFlag<{mode}>({flag})"));
+        self.note_flag_use(id, route, mode);
+        self.raise(id, core, route, after)
+    }
+
+    pub(super) fn raise(&mut self, id: ActorId, core: CoreId, route: FlagRoute, after: Option<Issue>) -> Served {
+        let (set, site) = (self.actors[id].clock.release_after(after.as_ref()), self.actors[id].site);
         self.record_release(set.now, 1);
         let mut meeting = self.actors.blank.clone();
         let flags = &mut self.launch_of(id).flags;
@@ -113,6 +120,12 @@ impl Execution<'_> {
     pub(super) fn wait_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, holds: Pipe) -> Served {
         let number = sync::flag_counter(self.launch_of(id).grid, core, mode, flag)
             .map_err(|violation| self.halt(id, violation))?;
+        self.take_flag(id, core, number, holds)?;
+        self.record(id, StepKind::Flag, || format!("CrossCoreWaitFlag({flag})"));
+        Ok(0)
+    }
+
+    pub(super) fn take_flag(&mut self, id: ActorId, core: CoreId, number: u8, holds: Pipe) -> Served {
         let now = self.actors[id].clock.now;
         let counter = self.launch_of(id).flags.counters.entry((core, number)).or_default();
         let Some(gain) = counter.gains.pop_front() else {
@@ -123,7 +136,6 @@ impl Execution<'_> {
         self.actors[id].clock.leave_on(holds, &gain.meeting);
         self.record_pending(id);
         gain.sets.iter().for_each(|&set| self.record_acquire(id, set));
-        self.record(id, StepKind::Flag, || format!("CrossCoreWaitFlag({flag})"));
         Ok(0)
     }
 
@@ -131,12 +143,14 @@ impl Execution<'_> {
     pub(super) fn close_flags(&mut self, stream: Stream) {
         let launch = &self.stream(stream).launch;
         let (flags, barrier) = (&launch.flags, launch.barriers.used);
-        let untaken = flags.counters.iter().find_map(|(&(core, flag), counter)| {
-            let gain = counter.gains.front()?;
-            Some((gain.setter, gain.site, format!("flag {flag} is set for {core} more often than it waits for it")))
-        });
+        let untaken = flags.counters.iter().filter(|((_, flag), _)| *flag != CLIENTS_QUIT).find_map(
+            |(&(core, flag), counter)| {
+                let gain = counter.gains.front().filter(|_| flag != SERVER_OPEN)?;
+                Some((gain.setter, gain.site, format!("flag {flag} is set for {core} more often than it waits for it")))
+            },
+        );
         let incomplete = flags.lines.iter().find_map(|line| {
-            let (&core, sets) = line.sets.first_key_value()?;
+            let (&core, sets) = line.sets.first_key_value().filter(|_| line.route.counter != CLIENTS_QUIT)?;
             let message =
                 format!("{core} sets flag {} more often than {}", line.route.counter, list_cores(line.absent().iter()));
             Some((Who::Core(core).on(stream), sets.front()?.1, message))
@@ -177,7 +191,10 @@ impl Execution<'_> {
                 _ => {}
             }
         }
-        for &(core, flag, absent) in &stuck {
+        stuck.retain(|&(core, flag, _)| {
+            flag < SERVER_OPEN || self.diagnose_service(Who::Core(core).on(stream), core, flag)
+        });
+        for &(core, flag, absent) in stuck.iter().filter(|stuck| stuck.1 < SERVER_OPEN) {
             let id = Who::Core(core).on(stream);
             let rule = if absent.is_empty() { Rule::FlagMisuse } else { Rule::BarrierDivergence };
             self.error(rule, id, self.actors[id].site, |this| {

@@ -181,6 +181,7 @@ impl Execution<'_> {
             Wait::Launch => "the end of its launch".into(),
             Wait::HostBarrier => "the other host functions, in Barrier".into(),
             Wait::Barrier => "the other cores, in SyncAll".into(),
+            Wait::Flag if self.is_serving(id) => "its Matmul clients to quit".into(),
             Wait::Flag => "a cross-core flag".into(),
             Wait::Word(group, awaiting) => {
                 let station = self.find_station(id.stream(), *group);

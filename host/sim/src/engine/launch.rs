@@ -151,6 +151,7 @@ impl Execution<'_> {
             window_bytes: self.machine.window_bytes,
             rank_stride: self.memory.plan.stride,
             stack: 0..0,
+            skip_products: self.machine.skip_products,
         };
         let body = move |stack| {
             identity.stack = stack;

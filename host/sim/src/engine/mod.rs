@@ -18,12 +18,14 @@ mod launch;
 mod marks;
 mod outcome;
 mod pipes;
+mod product;
 mod progress;
 mod race;
 mod recorder;
 mod round;
 mod serve;
 mod server;
+mod service;
 mod station;
 mod streams;
 mod waiting;
@@ -160,6 +162,7 @@ struct Execution<'a> {
     requests: u64,
     stores: u64,
     caches: cache::Caches,
+    products: product::Products,
     /// Whether the ranks have met in anything but collectives of one group.
     entangled: bool,
     end: Option<End>,
@@ -203,6 +206,7 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         requests: 0,
         stores: 0,
         caches: Default::default(),
+        products: Default::default(),
         entangled: false,
         end: None,
     };

@@ -12,6 +12,8 @@ pub(crate) struct Outcome {
     pub(crate) drafts: Vec<Draft>,
     /// The allowed rule after whose breach it could not go on.
     pub(crate) stuck_after: Option<Rule>,
+    /// Where the result of a skipped product may first have mattered.
+    pub(crate) unknown: Option<crate::sites::SiteId>,
     pub(crate) out_of_time: bool,
     /// Whether every host function returned.
     pub(crate) complete: bool,
@@ -52,6 +54,7 @@ impl Execution<'_> {
             witness: self.findings.witness.filter(|hold| !shown(hold)),
             drafts: std::mem::take(&mut self.findings.drafts),
             stuck_after: self.findings.allowed.filter(|_| stuck),
+            unknown: self.products.unknown,
             out_of_time: matches!(self.end, Some(End::OutOfTime)),
             complete,
             traffic: (!self.entangled).then(|| {

@@ -4,6 +4,7 @@ use hccl_sched_core::{Rule, Severity};
 
 use super::findings::Detail;
 use super::marks::Which;
+use super::service::is_served;
 use super::{Execution, Served, Stop};
 use crate::Location;
 use crate::clock::{ActorId, Clock, Moment};
@@ -115,8 +116,16 @@ impl Execution<'_> {
     /// Says which step is missing between two accesses to device memory that race. `later` is being made now.
     pub(super) fn tell_missing_order(&self, detail: Detail, earlier: &Access, later: &Access) -> Detail {
         let (pipe, sender, clock) = (earlier.pipe(), earlier.actor, &self.actors[later.actor].clock);
+        if is_served(earlier) && clock.knows(Moment { actor: sender, epoch: earlier.issued }) {
+            return detail.note(format!(
+                "{sender} asks for the product first, and does not wait for its server's answer: it needs \
+                 `WaitIterateAll` or `GetTensorC`"
+            ));
+        }
         if sender == later.actor {
-            return detail.note(self.advice((pipe, earlier.site), (later.pipe(), later.site)));
+            // A request to the server goes by MTE3.
+            let waiter = if is_served(later) { Pipe::Mte3 } else { later.pipe() };
+            return detail.note(self.advice((pipe, earlier.site), (waiter, later.site)));
         }
         let is_issued = pipe != Pipe::S && clock.knows(Moment { actor: sender, epoch: earlier.issued });
         let seen = |wanted: &dyn Fn(&Access) -> bool| {

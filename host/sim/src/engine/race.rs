@@ -4,6 +4,7 @@ use hccl_sched_core::{Rule, Severity};
 
 use super::access::Place;
 use super::findings::Detail;
+use super::service::is_served;
 use super::{Execution, Stop};
 use crate::Pipe;
 use crate::clock::ActorId;
@@ -79,9 +80,11 @@ impl Execution<'_> {
             let prepared = |access| if is_server(access) { "prepared here: " } else { "" };
             let on = |access: &Access| match access.pipe() {
                 Pipe::S if !is_own => String::new(),
+                _ if is_served(access) => " through its Matmul server".into(),
                 pipe => format!(" on {pipe}"),
             };
-            let other_party = if is_own { "its own earlier copy".into() } else { second.actor.to_string() };
+            let own_work = if is_served(&second) { "its own earlier product" } else { "its own earlier copy" };
+            let other_party = if is_own { own_work.into() } else { second.actor.to_string() };
             let detail =
                 Detail::new(format!("{} {first_deed} {bytes} while {other_party} {second_deed} them", main.actor))
                     .here(format!("{}{} {first_deed} them{}", prepared(&main), main.actor, on(&main)))

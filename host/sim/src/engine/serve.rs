@@ -131,6 +131,10 @@ impl Execution<'_> {
             Request::Refuse(reason) => Err(self.refuse(id, reason)),
 
             Request::Alloc { name, bytes } if on_host => self.alloc(id, name, bytes),
+            Request::OwnBlocking => {
+                self.activity.own_blockings += 1;
+                Ok(0)
+            }
             Request::Tiling(bytes) if on_host => self.tiling(id, bytes),
             Request::Launch { kernel, kernel_type, blocks, tiling_key, queued, contexts } if on_host => {
                 self.launch(id, kernel, (kernel_type, blocks), tiling_key, queued, contexts)
@@ -151,6 +155,12 @@ impl Execution<'_> {
     fn serve_core(&mut self, id: ActorId, core: hccl_sched_core::CoreId, request: Request<'static>) -> Served {
         match request {
             Request::NewClient { server, config } => self.new_client(id, core, server, config),
+            Request::Operand { rows, holes } => {
+                self.on_pipe(id, &rows, false, |this| this.read_operand(id, &rows, holes))
+            }
+            Request::Multiply(shape) => self.multiply(id, shape),
+            Request::Unknown => self.stop_at_unknown(id).map(|()| 0),
+            Request::Matmul(step) => self.matmul_step(id, core, step),
             Request::CopyClient(client) => self.copy_client(id, client as usize),
             Request::Hccl { client, call } => self.call(id, client as usize, call),
             Request::SyncAll { aiv_only, after, holds } => self.sync_all(id, core, aiv_only, after, holds),
@@ -172,6 +182,9 @@ impl Execution<'_> {
     }
 
     pub(super) fn guest_finding(&mut self, id: ActorId, rule: Rule, severity: Severity, message: &str) -> Served {
+        if rule == Rule::UninitialisedRead {
+            self.stop_at_unknown(id)?;
+        }
         let site = self.actors[id].site;
         self.report(rule, severity, id, site, |_| Detail::new(message).here(format!("on {id}")));
         match rule {

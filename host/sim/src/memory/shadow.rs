@@ -194,6 +194,14 @@ impl Shadow {
         });
     }
 
+    /// Adds a load that may be older than those that are recorded.
+    pub(crate) fn record_old_read(&mut self, range: Range<u64>, access: Access) {
+        self.reads.update(range, |piece, readers| {
+            let is_older = |r: &Access| access.stands_for(r) && r.moment_at(piece.end - 1).epoch <= access.epoch;
+            readers.into_iter().flatten().filter(|r| !is_older(r)).copied().chain([access]).collect()
+        });
+    }
+
     /// Whether a store to `range` could be a benign repeat of a core's.
     pub(crate) fn may_echo(&self, range: Range<u64>) -> bool {
         self.writers(range).any(|(_, w)| w.via.is_core_store())

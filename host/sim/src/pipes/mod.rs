@@ -352,7 +352,12 @@ impl Pipes {
 
     /// Issues a copy between local and device memory, for one request to the engine.
     pub fn copy(&mut self, pipe: Pipe, pieces: &Pieces, stores: bool) -> Option<Issue> {
-        let (counter, lag) = (pipe.copy_counter()?, self.lag_behind(&self.known[pipe as usize]));
+        self.copy_behind(pipe, pipe, pieces, stores)
+    }
+
+    /// The same for a copy that has waited only for what the pipe `front` has.
+    pub fn copy_behind(&mut self, front: Pipe, pipe: Pipe, pieces: &Pieces, stores: bool) -> Option<Issue> {
+        let (counter, lag) = (pipe.copy_counter()?, self.lag_behind(&self.known[front as usize]));
         self.issued[Pipe::COUNT + counter] += if stores { Ticks::of_store(pieces) } else { Ticks::ONE }.count();
         Some(Issue { pipe, lag })
     }
@@ -393,9 +398,10 @@ impl Pipes {
 
     /// Adds the events for the engine's answer to `Request::Conflicts`.
     pub fn await_copies(&mut self, answer: u64) {
+        let kind = self.kind;
         Pipe::COPYING
             .into_iter()
-            .filter(|&pipe| answer >> pipe as u32 & 1 == 1)
+            .filter(|&pipe| pipe.is_on(kind) && answer >> pipe as u32 & 1 == 1)
             .for_each(|pipe| self.order(pipe, Pipe::S));
     }
 

@@ -20,6 +20,7 @@ pub enum Gap {
     Unsettled,
     Erratic,
     Jam,
+    Unknown,
     Allowed(Rule),
     Replayed,
 }
@@ -51,6 +52,9 @@ impl Gap {
                     .into()
             }
             Self::Jam => "launches on two streams may wait for each other's cores, if blocks start out of order".into(),
+            Self::Unknown => {
+                "a value matters that is unknown because products are skipped, or that was never written".into()
+            }
             Self::Allowed(rule) => format!("the kernel cannot go on after breaking the allowed rule {rule}"),
             Self::Replayed => "the replayed schedule does not fail, and a replay proves nothing else".into(),
         }

@@ -118,6 +118,8 @@ enum Call {
     kInitOutput = 5170,
     kSyncAllItsLocalWorkspace = 5176,
     kWaitPreBlockItsLocalWorkspace = 5177,
+    kLoadData = 5184,
+    kDataCopyToTheBiasTable = 5192,
     kSetVectorMask = 6144,
     kResetMask = 6145,
     kSetMaskCount = 6152,

@@ -12,6 +12,7 @@ constexpr uint32_t CACHE_LINE_SIZE = 64;
 constexpr uint32_t ONE_BLK_SIZE = 32;
 constexpr uint32_t B16_DATA_NUM_PER_BLOCK = 16, ONE_BLK_HALF_NUM = 16;
 constexpr uint32_t B32_DATA_NUM_PER_BLOCK = 8, ONE_BLK_FLOAT_NUM = 8;
+constexpr uint16_t DEFAULT_DATA_COPY_NBURST = 1, DEFAULT_DATA_COPY_STRIDE = 0;
 constexpr uint32_t MAX_BLOCK_COUNT = 4095, MAX_BLOCK_LEN = 65535;
 
 constexpr uint32_t ONE_REPEAT_BYTE_SIZE = 256;

@@ -61,7 +61,7 @@ enum class PaddingMode : uint8_t { Normal, Compact };
     template <class T>                                                                                         \
     HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, const DataCopyParams& params) {        \
         HCCL_SCHED_COPY(DataCopy, from, to, 32u * params.blockLen, params.blockCount, target, source, nullptr, \
-                        32u * params.dstStride, 32u * params.srcStride);                                       \
+                        32u * params.dstStride, 32u * params.srcStride, 0, true);                              \
     }                                                                                                          \
     template <class T>                                                                                         \
     HCCL_SCHED_THIN void DataCopy(const To<T>& dst, const From<T>& src, uint32_t count) {                      \

@@ -67,6 +67,7 @@ constexpr int32_t AIV = 2;
 inline int64_t GetBlockIdx() { return hccl_sched_call(model_::kIdentity, model_::kBlockIndex); }
 inline int64_t GetBlockNum() { return hccl_sched_call(model_::kIdentity, model_::kBlocks); }
 inline int64_t GetSubBlockIdx() { return hccl_sched_call(model_::kIdentity, model_::kSubBlockIndex); }
+inline int64_t GetSubBlockIdxImpl() { return GetSubBlockIdx(); }
 inline int64_t GetSubBlockNum() { return hccl_sched_call(model_::kIdentity, model_::kSubBlocks); }
 inline int64_t GetTaskRatio() { return GetSubBlockNum(); }
 inline int64_t GetTaskRation() { return GetSubBlockNum(); }
@@ -75,6 +76,7 @@ constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
 
 // The model keeps no system workspace, so all of a workspace is the user's.
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace; }
+inline GM_ADDR GetSysWorkSpacePtr() { return reinterpret_cast<GM_ADDR>(512); }  // Only not to be null.
 inline void SetSysWorkspace(GM_ADDR) {}
 inline void SetSysWorkspaceForce(GM_ADDR) {}
 
@@ -85,8 +87,13 @@ template <class Tensor, class Offset>
 void DataCachePreload(const Tensor&, Offset) {}
 template <class T>
 void OOMCheckAddrRange(T*, uint64_t) {}
+inline void InitDump(bool, uint32_t) {}
+inline void InitDump(bool, uint8_t*, uint32_t) {}
+#define PRELOAD(lines) static_cast<void>(lines)
 
 }  // namespace AscendC
+
+using AscendC::GetSysWorkSpacePtr;
 
 // The compiler's own names for a core's place. They count blocks, not cores.
 inline int64_t get_block_idx() { return AscendC::GetBlockIdx() / AscendC::GetSubBlockNum(); }

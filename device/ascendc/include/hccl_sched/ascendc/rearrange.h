@@ -25,6 +25,15 @@ HCCL_SCHED_THIN void Duplicate(const LocalTensor<T>& dst, model_::Scalar<T> scal
 }
 
 template <class T>
+HCCL_SCHED_THIN void DuplicateIntrinsicsImpl(T* pointer, model_::Scalar<T> scalar, uint8_t repeatTime,
+                                             uint16_t dstBlockStride, uint8_t dstRepeatStride) {
+    LocalTensor<T> dst;
+    dst.SetAddr({0, model_::Word(pointer), nullptr, uint8_t(TPosition::VECCALC)});
+    hccl_sched_table(model_::kHead<call_::kDuplicate, T, T, model_::kStoredMask, model_::kScalar>, 0, repeatTime, &dst,
+                     &scalar, nullptr, HCCL_SCHED_STRIDES(dstBlockStride, dstRepeatStride));
+}
+
+template <class T>
 HCCL_SCHED_THIN void CreateVecIndex(const LocalTensor<T>& dst, model_::Scalar<T> firstValue, uint32_t count) {
     const T step = 1;
     hccl_sched_table(model_::kHead<call_::kCreateVecIndex, T>, count, 0, &dst, &firstValue, &step);

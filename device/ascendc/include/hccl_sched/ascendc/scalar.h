@@ -78,6 +78,14 @@ template <class = void>
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) {
     return (a + b - 1) / b * b;
 }
+template <class T>
+constexpr T AlignDown(T a, T b) {
+    return b == 0 ? 0 : a / b * b;
+}
+template <class = void>
+constexpr uint16_t CeilDiv(uint16_t a, uint16_t b) {
+    return (a + b - 1) / b;
+}
 
 template <class T>
 float ToFloat(const T& value) {

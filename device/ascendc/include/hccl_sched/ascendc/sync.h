@@ -110,6 +110,16 @@ void CrossCoreWaitFlag(uint16_t flagId) {
     hccl_sched_call(model_::kWaitFlag, modeId, flagId, pipe);
 }
 
+template <pipe_t pipe>
+void NotifyEvent(uint16_t flagId) {
+    CrossCoreSetFlag<2, pipe>(flagId);
+}
+
+template <pipe_t pipe = PIPE_S>
+void WaitEvent(uint16_t flagId) {
+    CrossCoreWaitFlag<0, pipe>(flagId);
+}
+
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 

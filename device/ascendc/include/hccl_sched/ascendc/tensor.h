@@ -4,6 +4,9 @@
 #include "hccl_sched/ascendc/constants.h"
 #include "hccl_sched/ascendc/numbers.h"
 
+// host/cxx/src/cube/object.rs knows these values.
+enum class CubeFormat { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8 };
+
 namespace AscendC {
 
 // host/cxx/src/local/bank.rs knows these values.

@@ -19,12 +19,17 @@ pub(super) const MAX_LOOPS: u64 = 1 << 16;
 impl Call<'_> {
     /// Begins a copy to or from device memory. Gives its local place and device address, unless this core skips it.
     pub(super) fn crossing(&mut self) -> Judged<Option<(Place, u64)>> {
+        self.crossing_with(&[Bank::Unified, Bank::L1])
+    }
+
+    /// The same for a call that reaches these banks.
+    pub(super) fn crossing_with(&mut self, banks: &[Bank]) -> Judged<Option<(Place, u64)>> {
         let is_inward = self.kind_of(0) != Some(Operand::Device);
         let place = self.anywhere(self.operand(usize::from(!is_inward)))?;
         if !place.bank.is_on(self.core.kind) {
             return Ok(None);
         }
-        if !matches!(place.bank, Bank::Unified | Bank::L1) {
+        if !banks.contains(&place.bank) {
             return refused!("the model has no {} between {} and device memory", self.name(), place.bank);
         }
         self.plan.pipe = if is_inward { Pipe::Mte2 } else { Pipe::Mte3 };
@@ -94,6 +99,9 @@ impl Call<'_> {
 pub(super) fn blocks(call: &mut Call) -> Judged<()> {
     let (count, bytes) = call.pieces()?;
     let is_local = [0, 1].map(|operand| call.kind_of(operand) != Some(Operand::Device));
+    if is_local == [true; 2] && call.anywhere(call.operand(0))?.bank == Bank::Bias {
+        return super::cube::to_bias_table(call);
+    }
     if !call.anywhere(call.operand(usize::from(!is_local[0])))?.bank.is_on(call.core.kind) && is_local != [true; 2] {
         return Ok(());
     }

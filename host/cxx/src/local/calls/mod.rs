@@ -3,6 +3,7 @@
 mod compare;
 mod convert;
 mod copy;
+mod cube;
 mod decoder;
 mod direct;
 mod elementwise;

@@ -10,7 +10,8 @@ use super::elementwise::{self, Elementwise, larger};
 use super::types::Types::{self, Absent, Any, From, Pairs, Same};
 use super::types::*;
 use super::{
-    Call, Meaning, Row, compare, convert, copy, direct, library, modes, rearrange, reduce, register, reshape, sort,
+    Call, Meaning, Row, compare, convert, copy, cube, direct, library, modes, rearrange, reduce, register, reshape,
+    sort,
 };
 use crate::fault::Judged;
 use crate::local::work::{Arithmetic, Bitwise, Combine, Formula, Function, of_floats, of_ints};
@@ -205,6 +206,8 @@ const COPIES: &[Row] = &[
     on(None, &["DataCopy (in loops)"], only_950(ALL | F64), reshape::loops),
     on(None, &["InitGlobalMemory", "Fill", "InitOutput"], same(WORDS, ALL), direct::fill),
     on(None, &["SyncAll (its local workspace)", "WaitPreBlock (its local workspace)"], ANY, copy::barrier_workspace),
+    on(Some(Pipe::Mte1), &["LoadData"], ANY, cube::load),
+    on(Some(Pipe::Mte1), &["DataCopy (to the bias table)"], [const { Pairs(&[(F16 | BF16, F32)]) }; 2], cube::to_bias_table),
 ];
 
 #[rustfmt::skip]

@@ -145,6 +145,9 @@ pub(super) fn name(request: &Request) -> u64 {
         Request::CopyOut(pieces, atomic) => (0..pieces.count).fold(digest((shape(&pieces), atomic)), |name, index| {
             with_local(&pieces, index, |local, defined| digest((name, &*local, &*defined)))
         }),
+        Request::Operand { rows, .. } => digest(shape(&rows)),
+        Request::Multiply(shape) => digest(shape),
+        Request::Matmul(step) => digest(step),
         Request::Flush(address) => digest(address),
         Request::Claim { address, bytes, is_used } => digest((address, bytes, is_used)),
         Request::Conflicts { address, bytes, writes } => digest((address, bytes, writes)),
@@ -176,10 +179,12 @@ pub(super) fn name(request: &Request) -> u64 {
         | Request::Settle
         | Request::Lost { .. }
         | Request::Private
+        | Request::Unknown
         | Request::Refuse(_) => 0,
         // Only a host function may make these, and it is never put back.
         Request::Alloc { .. }
         | Request::Tiling(_)
+        | Request::OwnBlocking
         | Request::Launch { .. }
         | Request::Communicator { .. }
         | Request::Aside(_)
