@@ -2,6 +2,7 @@
 //!
 //! Integers wrap. Floats round to the output's type after each addition. A NaN wins over any number in MAX and MIN.
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use crate::{DataType, ReduceOp, bytes::Bytes};
@@ -52,10 +53,28 @@ pub fn fold(from: DataType, to: DataType, op: ReduceOp, sum: &mut [u8], addend: 
         DataType::Uint16 => integers!(u16),
         DataType::Uint32 => integers!(u32),
         DataType::Uint64 => integers!(u64),
-        DataType::Fp16 => each!(f16, |a: f16, b: f16| f16::from_f32(combine(op, a.to_f32(), b.to_f32()))),
+        DataType::Fp16 => fold_halves(op, sum, addend),
         DataType::Bfp16 => each!(bf16, |a: bf16, b: bf16| bf16::from_f32(combine(op, a.to_f32(), b.to_f32()))),
         DataType::Fp32 => each!(f32, |a, b| combine(op, a, b)),
         _ => {}
+    }
+}
+
+/// By blocks, because the processor converts those at a fraction of the cost.
+fn fold_halves(op: ReduceOp, sum: &mut [u8], addend: &[u8]) {
+    const LANES: usize = 128;
+    let widen = |bytes: &[u8]| {
+        let (mut halves, mut floats) = ([f16::ZERO; LANES], [0f32; LANES]);
+        halves.iter_mut().zip(bytes.as_chunks().0).for_each(|(half, bytes)| *half = f16::from_le_bytes(*bytes));
+        halves.convert_to_f32_slice(&mut floats);
+        floats
+    };
+    for (own, other) in sum.chunks_mut(2 * LANES).zip(addend.chunks(2 * LANES)) {
+        let (mut floats, mut halves) = (widen(own), [f16::ZERO; LANES]);
+        floats.iter_mut().zip(widen(other)).for_each(|(a, b)| *a = combine(op, *a, b));
+        halves.convert_from_f32_slice(&floats);
+        let results = halves.iter().take(other.len() / 2);
+        own.as_chunks_mut().0.iter_mut().zip(results).for_each(|(bytes, half)| *bytes = half.to_le_bytes());
     }
 }
 

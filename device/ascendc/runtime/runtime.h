@@ -6,6 +6,12 @@
 namespace hccl_sched {
 namespace abi {
 
+// A line of a host function that may go on through memory from `next` to `end` without asking.
+struct Sweep {
+    Word line, frame, next, end;
+};
+constexpr size_t kSweeps = 16;
+
 // The state of whichever host function or core is running. host/cxx/src/abi.rs has the same struct.
 struct Shared {
     // Basic blocks until the next tick.
@@ -14,6 +20,7 @@ struct Shared {
     // Where the latest basic block began, for faults that leave no frames to walk.
     const void* lastBlock;
     Word (*serve)(Shared*, Service, const Word* arguments, const void* frame, Word floor);
+    Sweep sweeps[kSweeps];
 };
 
 // A tick leaves traces on the stack, and the checker knows a polling loop by its stack. So fuel is topped up early at
@@ -66,13 +73,23 @@ HCCL_SCHED_INLINE bool OnStack(const volatile void* address, size_t bytes) {
     return offset < hccl_sched_shared->stackBytes && bytes <= hccl_sched_shared->stackBytes - offset;
 }
 
+HCCL_SCHED_INLINE bool Sweeps(const volatile void* address, size_t bytes, bool writes) {
+    const Word line = 2 * Word(__builtin_return_address(0)) + writes;
+    Sweep& sweep = hccl_sched_shared->sweeps[(line + (Word(address) >> 20)) * 0x9e3779b97f4a7c15 >> 60];
+    if (sweep.line != line || sweep.next != Word(address) || bytes > sweep.end - sweep.next) return false;
+    if (sweep.frame != Word(__builtin_frame_address(0))) return false;
+    sweep.next += bytes;
+    return true;
+}
+
 // Each comes before the access that it announces.
 HCCL_SCHED_INLINE void Load(const volatile void* address, size_t bytes, Access access = kBulk, size_t alignment = 1) {
-    if (!OnStack(address, bytes) && bytes != 0) Send(kLoad, address, bytes, access, alignment);
+    if (OnStack(address, bytes) || bytes == 0 || (access != kVolatile && Sweeps(address, bytes, false))) return;
+    Send(kLoad, address, bytes, access, alignment);
 }
 
 HCCL_SCHED_INLINE void Store(const volatile void* address, size_t bytes, size_t alignment = 1) {
-    if (!OnStack(address, bytes) && bytes != 0) Send(kStore, address, bytes, alignment);
+    if (!OnStack(address, bytes) && bytes != 0 && !Sweeps(address, bytes, true)) Send(kStore, address, bytes, alignment);
 }
 
 // `what` continues a sentence that starts with the core's name.

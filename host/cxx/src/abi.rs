@@ -83,7 +83,28 @@ pub(crate) struct Shared {
     pub(crate) stack_bytes: usize,
     pub(crate) last_block: u64,
     pub(crate) serve: unsafe extern "C" fn(*mut Shared, u32, *const Arguments, usize, usize) -> u64,
+    pub(crate) sweeps: [Sweep; SWEEPS],
     pub(crate) actor: *const (),
+}
+
+pub(crate) const SWEEPS: usize = 16;
+
+/// A line of a host function that may go on through memory from `next` to `end` without asking.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sweep {
+    /// Twice the return address, plus one for a store.
+    pub(crate) line: u64,
+    pub(crate) frame: u64,
+    pub(crate) next: u64,
+    pub(crate) end: u64,
+}
+
+impl Sweep {
+    /// Where `runtime.h` looks for a line's sweep. A helper's line may serve several arrays.
+    pub(crate) fn slot(line: u64, address: u64) -> usize {
+        ((line + (address >> 20)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SWEEPS.ilog2())) as usize
+    }
 }
 
 /// A `TBuffAddr`, which is all that a `LocalTensor` holds.

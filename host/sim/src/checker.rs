@@ -58,6 +58,7 @@ pub struct Checker {
     pub(crate) replay: Option<Replay>,
     pub(crate) record: bool,
     pub(crate) progress: Option<Rc<dyn Fn(u64)>>,
+    pub(crate) activity: Option<Rc<dyn Fn(crate::Activity)>>,
 }
 
 impl Checker {
@@ -86,6 +87,7 @@ impl Checker {
             replay: None,
             record: false,
             progress: None,
+            activity: None,
         }
     }
 
@@ -175,6 +177,11 @@ impl Checker {
     /// Fills [`Report::steps`] and [`Report::dumps`].
     pub fn record(self, record: bool) -> Self {
         Self { record, ..self }
+    }
+
+    /// Calls `observer` now and then with what the present execution has done so far.
+    pub fn on_activity(self, observer: impl Fn(crate::Activity) + 'static) -> Self {
+        Self { activity: Some(Rc::new(observer)), ..self }
     }
 
     /// Calls `progress` with the number of executions so far, after each of them.

@@ -234,6 +234,12 @@ pub enum Request<'a> {
         address: u64,
         bytes: u64,
     },
+    /// Answers how many bytes behind these the host may load or store first, and announce afterwards.
+    Reach {
+        address: u64,
+        bytes: u64,
+        writes: bool,
+    },
     /// `memcpy` or `memmove` within device memory. The engine moves the bytes.
     Move {
         to: u64,

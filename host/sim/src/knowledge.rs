@@ -59,7 +59,8 @@ pub(crate) struct Knowledge {
     traits: FxHashMap<SiteId, Traits>,
     granules: BTreeSet<Granule>,
     has_looks: bool,
-    has_grown: bool,
+    /// How often it has grown since the search last started.
+    growth: u32,
 }
 
 fn granules(ordinal: u32, offsets: Range<u64>) -> Range<Granule> {
@@ -68,11 +69,15 @@ fn granules(ordinal: u32, offsets: Range<u64>) -> Range<Granule> {
 
 impl Knowledge {
     pub(crate) fn has_grown(&self) -> bool {
-        self.has_grown
+        self.growth > 0
+    }
+
+    pub(crate) fn growth(&self) -> u32 {
+        self.growth
     }
 
     pub(crate) fn take_growth(&mut self) -> bool {
-        std::mem::take(&mut self.has_grown)
+        std::mem::take(&mut self.growth) > 0
     }
 
     pub(crate) fn has_looks(&self) -> bool {
@@ -80,7 +85,7 @@ impl Knowledge {
     }
 
     pub(crate) fn expect_looks(&mut self) {
-        self.has_grown |= !std::mem::replace(&mut self.has_looks, true);
+        self.growth += u32::from(!std::mem::replace(&mut self.has_looks, true));
     }
 
     pub(crate) fn traits(&self, site: SiteId) -> Traits {
@@ -97,7 +102,7 @@ impl Knowledge {
         let (was_look, before) = (self.is_look(site), self.traits(site).kind);
         self.traits.entry(site).or_default().kind = before.max(kind);
         self.has_looks = true;
-        self.has_grown |= was_look != self.is_look(site);
+        self.growth += u32::from(was_look != self.is_look(site));
         was_look != self.is_look(site)
     }
 
@@ -111,13 +116,13 @@ impl Knowledge {
         let traits = self.traits.entry(site).or_default();
         let before = *traits;
         change(traits);
-        self.has_grown |= before != *traits;
+        self.growth += u32::from(before != *traits);
         before != *traits
     }
 
     pub(crate) fn watch(&mut self, ordinal: u32, offsets: Range<u64>) {
         let Range { start, end } = granules(ordinal, offsets);
-        (start.1..end.1).for_each(|number| self.has_grown |= self.granules.insert((ordinal, number)));
+        self.growth += (start.1..end.1).filter(|&number| self.granules.insert((ordinal, number))).count() as u32;
     }
 
     /// The sites of looks and of loads that merely race, and the pieces that are watched.
@@ -133,8 +138,13 @@ impl Knowledge {
             has_looks: has_looks || !traits.is_empty(),
             traits,
             granules: granules.iter().copied().collect(),
-            has_grown: false,
+            growth: 0,
         }
+    }
+
+    pub(crate) fn watches_all(&self, ordinal: u32, offsets: Range<u64>) -> bool {
+        let Range { start, end } = granules(ordinal, offsets);
+        (start.1..end.1).all(|number| self.granules.contains(&(ordinal, number)))
     }
 
     pub(crate) fn watches(&self, ordinal: u32, offsets: Range<u64>) -> bool {

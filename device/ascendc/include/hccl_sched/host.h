@@ -149,11 +149,20 @@ class Rank {
 
 }  // namespace hccl_sched
 
+// Its loops over whole tensors would take longer than the kernels. clang cannot optimise one function alone.
+#if defined(__GNUC__) && !defined(__clang__)
+#define HCCL_SCHED_OPTIMISED                                                                          \
+    __attribute__((optimize("O1", "no-omit-frame-pointer", "no-strict-aliasing", "fp-contract=off", \
+                            "no-aggressive-loop-optimizations", "no-inline-functions-called-once")))
+#else
+#define HCCL_SCHED_OPTIMISED
+#endif
+
 // Starts the definition of the host function, which runs once on each rank.
-#define HCCL_SCHED_HOST(name)                                  \
-    static void hccl_sched_host_function(::hccl_sched::Rank&); \
-    extern "C" void hccl_sched_host() {                        \
-        ::hccl_sched::Rank hccl_sched_rank;                    \
-        hccl_sched_host_function(hccl_sched_rank);             \
-    }                                                          \
+#define HCCL_SCHED_HOST(name)                                                       \
+    HCCL_SCHED_OPTIMISED static void hccl_sched_host_function(::hccl_sched::Rank&); \
+    extern "C" void hccl_sched_host() {                                             \
+        ::hccl_sched::Rank hccl_sched_rank;                                         \
+        hccl_sched_host_function(hccl_sched_rank);                                  \
+    }                                                                               \
     static void hccl_sched_host_function([[maybe_unused]] ::hccl_sched::Rank& name)

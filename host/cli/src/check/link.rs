@@ -20,8 +20,8 @@ pub(super) enum Message {
     Compiling,
     /// The compiler is done.
     Checking,
-    /// So many executions are done.
-    Executions(u64),
+    /// So many executions are done. The next has come to this launch, and has written so many bytes.
+    Progress { executions: u64, launch: u64, bytes: u64 },
     /// The result. The timeline and dumps are written after it.
     Outcome(Box<Outcome>),
     /// Before the outcome, why there is none. After it, why a file was not written.
@@ -34,7 +34,14 @@ impl Message {
         match self {
             Self::Compiling => "compiling".into(),
             Self::Checking => "checking".into(),
-            Self::Executions(executions) => format!("checking: {}", output::counted(*executions, "execution")),
+            Self::Progress { executions, launch: 0, .. } => format!("checking: execution {}", executions + 1),
+            Self::Progress { executions, launch, bytes } => {
+                format!(
+                    "checking: execution {}, launch {launch}, {} written",
+                    executions + 1,
+                    indicatif::HumanBytes(*bytes)
+                )
+            }
             Self::Outcome(_) | Self::Error(_) => "writing".into(),
         }
     }

@@ -69,13 +69,20 @@ pub(super) fn run(
         builder(if starts { Message::Compiling } else { Message::Checking });
     });
     tell(Message::Checking);
-    let (counter, next) = (tell.clone(), Cell::new(Instant::now()));
-    let checker = checker.on_progress(move |executions| {
+    let (next, done, ranks) = (Cell::new(Instant::now()), Rc::new(Cell::new(0)), u64::from(configuration.ranks));
+    let (counter, teller) = (done.clone(), tell.clone());
+    let show = Rc::new(move |launches: u64, bytes| {
         if Instant::now() >= next.get() {
             next.set(Instant::now() + PROGRESS_INTERVAL);
-            counter(Message::Executions(executions));
+            teller(Message::Progress { executions: done.get(), launch: launches.div_ceil(ranks), bytes });
         }
     });
+    let during = show.clone();
+    let checker =
+        checker.on_activity(move |so_far| during(so_far.launches, so_far.bytes)).on_progress(move |executions| {
+            counter.set(executions);
+            show(0, 0);
+        });
     let mut report = checker.run(&program)?;
     let compile = compile.get();
     let seconds = Seconds { compile: compile.as_secs_f64(), check: (started.elapsed() - compile).as_secs_f64() };

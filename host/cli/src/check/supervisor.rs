@@ -164,7 +164,7 @@ impl Run {
         match message {
             Message::Compiling => (self.checked, self.since) = (self.elapsed(), None),
             Message::Checking => (self.checked, self.since) = (self.elapsed(), Some(Instant::now())),
-            Message::Executions(executions) => self.executions = executions,
+            Message::Progress { executions, .. } => self.executions = executions,
             Message::Outcome(outcome) => {
                 (self.outcome, self.checked, self.since) = (Some(*outcome), Duration::ZERO, Some(Instant::now()));
             }

@@ -67,6 +67,14 @@ pub(super) fn transfer(caller: Caller, to: u64, from: u64, bytes: u64) -> Judged
     if program.is_device(from) { write().and_then(|()| read()) } else { read().and_then(|()| write()) }.map(|()| false)
 }
 
+/// Whether an address lies in device memory or on the heap. Globals and stacks are judged access by access.
+pub(super) fn can_be_swept(caller: Caller, address: u64) -> bool {
+    let program = caller.program();
+    program.is_device(address)
+        || !caller.me().stack.contains(&(address as usize))
+            && !program.images.iter().any(|it| it.span.contains(&address))
+}
+
 /// An atomic read-modify-write.
 pub(super) fn update(caller: Caller, address: u64, bytes: u64) -> Judged<()> {
     if caller.me().core.is_some() && caller.program().is_device(address) {

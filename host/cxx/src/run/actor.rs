@@ -15,9 +15,9 @@ use hccl_sched_core::{CoreId, Rule, Severity};
 use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
 
 use super::placement::Placement;
-use super::{Compiled, launch, placement, serve};
+use super::{Compiled, launch, placement, serve, sweeps};
 use crate::Error;
-use crate::abi::{Arguments, FULL_FUEL, Shared};
+use crate::abi::{Arguments, FULL_FUEL, Shared, Sweep};
 use crate::fault::{Fault, Judged, intact, refused};
 use crate::image::Image;
 use crate::local::Core;
@@ -34,8 +34,15 @@ pub(super) struct Link {
 impl Link {
     pub(super) fn new(main: &Image) -> Result<Self, Error> {
         let run = main.address_of("hccl_sched_run").ok_or_else(|| Error::load("it lacks the runtime"))?;
-        let shared =
-            Shared { fuel: FULL_FUEL, stack_start: 0, stack_bytes: 0, last_block: 0, serve: enter, actor: ptr::null() };
+        let shared = Shared {
+            fuel: FULL_FUEL,
+            stack_start: 0,
+            stack_bytes: 0,
+            last_block: 0,
+            serve: enter,
+            sweeps: Default::default(),
+            actor: ptr::null(),
+        };
         Ok(Self { shared: Box::new(shared.into()), run })
     }
 
@@ -56,6 +63,16 @@ impl Link {
         unsafe { (*self.shared.get()).fuel = ((*self.shared.get()).fuel - i64::from(blocks)).max(1) };
     }
 
+    pub(super) fn sweep(&self, slot: usize) -> Sweep {
+        // SAFETY: as in `refuel`.
+        unsafe { (*self.shared.get()).sweeps[slot] }
+    }
+
+    pub(super) fn set_sweep(&self, slot: usize, sweep: Sweep) {
+        // SAFETY: as in `refuel`.
+        unsafe { (*self.shared.get()).sweeps[slot] = sweep };
+    }
+
     pub(super) fn last_block(&self) -> u64 {
         // SAFETY: as in `refuel`.
         unsafe { (*self.shared.get()).last_block }
@@ -74,6 +91,8 @@ pub(super) struct Actor<'a> {
     pub(super) placement: Cell<Option<Placement>>,
     /// Whether the engine holds other states of the core, to compare and to go back to.
     pub(super) is_saved: Cell<bool>,
+    /// Whether it may have sweeps.
+    pub(super) is_sweeping: Cell<bool>,
     /// Below it lies only the model's work on the present call, which follows from what lies above.
     floor: Cell<usize>,
     core: Cell<Option<NonNull<RefCell<Core>>>>,
@@ -81,12 +100,27 @@ pub(super) struct Actor<'a> {
 
 impl<'a> Actor<'a> {
     pub(super) fn run(program: &'a Compiled, me: &'a Identity, body: fn(Caller) -> Judged<()>) {
-        let (contexts, (outside_stores, placement, is_saved, floor, core)) = (me.contexts.into(), Default::default());
-        let actor = Self { program, me, contexts, outside_stores, random: 1.into(), placement, is_saved, floor, core };
+        let (contexts, (outside_stores, placement, is_saved, is_sweeping, floor, core)) =
+            (me.contexts.into(), Default::default());
+        let actor = Self {
+            program,
+            me,
+            contexts,
+            outside_stores,
+            random: 1.into(),
+            placement,
+            is_saved,
+            is_sweeping,
+            floor,
+            core,
+        };
         actor.take_turn();
         let caller = Caller { actor: &actor, frame: 0 };
         let finish = |()| actor.placement.get().map_or(Ok(()), |object| placement::review(caller, object));
         body(caller).and_then(finish).unwrap_or_else(|fault| caller.stop(&Site::default(), &fault));
+        if actor.is_sweeping.get() {
+            sweeps::announce(caller);
+        }
     }
 
     /// The part of the stack that is the C++'s own: what lies below this actor.
@@ -99,6 +133,9 @@ impl<'a> Actor<'a> {
         let shared = self.program.link.shared.get();
         // SAFETY: as in `Link::refuel`.
         unsafe {
+            if (*shared).actor != ptr::from_ref(self).cast() && self.program.has_sweeps.take() {
+                sweeps::end(self.program);
+            }
             ((*shared).stack_start, (*shared).stack_bytes) = (self.stack().start, self.stack().len());
             (*shared).actor = ptr::from_ref(self).cast();
         }
@@ -200,6 +237,9 @@ impl<'a> Caller<'a> {
 
     #[inline]
     pub(super) fn ask_at(self, site: &Site, request: Request) -> u64 {
+        if self.actor.is_sweeping.get() {
+            self.before_request(&request);
+        }
         // SAFETY: actors exist only on the checker's coroutines. Pointers to local memory are checked by `local`.
         let answer = unsafe { guest::request_above(self.actor.floor.get(), site, request) };
         self.actor.take_turn();
@@ -207,6 +247,24 @@ impl<'a> Caller<'a> {
         let core = self.actor.core.get().and_then(|core| unsafe { core.as_ref() }.try_borrow().ok());
         self.actor.is_saved.set(core.is_some_and(|core| core.memory.is_saving()));
         answer
+    }
+
+    #[inline(never)]
+    fn before_request(self, request: &Request) {
+        sweeps::announce(self);
+        // After any other, what was initialised may have been overwritten.
+        if !matches!(
+            request,
+            Request::Load { .. } | Request::Store { .. } | Request::Reach { .. } | Request::Tick { .. }
+        ) {
+            sweeps::end(self.program());
+            self.actor.is_sweeping.set(false);
+        }
+    }
+
+    /// Where the user's code goes on after this call.
+    pub(super) fn return_address(self) -> u64 {
+        return_addresses(self.frame, &self.me().stack).next().unwrap_or(0)
     }
 
     /// For a request that may be a look. The engine can save a core only if it has its local state.

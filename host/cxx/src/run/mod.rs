@@ -15,6 +15,7 @@ mod pipe;
 mod placement;
 mod remote;
 mod serve;
+mod sweeps;
 mod sync;
 mod tensors;
 
@@ -61,6 +62,8 @@ pub struct Compiled {
     destructors: RefCell<Vec<(u64, u64)>>,
     globals: RefCell<Globals>,
     hosts: RefCell<Hosts>,
+    sweeps: sweeps::Sweeps,
+    has_sweeps: Cell<bool>,
     /// Owned here because a coroutine that is abandoned drops nothing.
     cores: RefCell<FxHashMap<CoreKey, Box<RefCell<Core>>>>,
     /// For a timeline.
@@ -95,6 +98,8 @@ impl Compiled {
             destructors: RefCell::default(),
             globals: RefCell::default(),
             hosts: RefCell::default(),
+            sweeps: Default::default(),
+            has_sweeps: Cell::default(),
             cores: RefCell::default(),
             touches: RefCell::default(),
             room: RefCell::default(),
@@ -147,6 +152,7 @@ impl Program for Compiled {
         self.initialising.set(0);
         self.globals.take();
         self.hosts.take();
+        sweeps::end(self);
         self.cores.take().into_values().for_each(|core| core.into_inner().memory.recycle());
         self.link.refuel();
     }

@@ -4,7 +4,7 @@ use hccl_sched_core::{KernelType, Rule};
 use hccl_sched_sim::guest::Request;
 
 use super::actor::Caller;
-use super::{access, calls, cores, hccl, host, launch, matmul, pipe, placement, sync, tensors};
+use super::{access, calls, cores, hccl, host, launch, matmul, pipe, placement, sweeps, sync, tensors};
 use crate::abi::{Access, Arguments, Identity, Service};
 use crate::fault::{Fault, Judged, broken, intact, refused};
 
@@ -30,8 +30,14 @@ pub(super) fn serve(caller: Caller, service: u32, arguments: &Arguments) -> Judg
 fn serve_usual(caller: Caller, service: Service, arguments: &Arguments) -> Judged<u64> {
     let &[a, b, c, d, ..] = arguments;
     match service {
-        Service::Load => access::load(caller, a, b, intact(Access::from_raw(c))?, d).map(|()| 0),
-        Service::Store => access::store(caller, a, b, c).map(|()| 0),
+        Service::Load | Service::Store => {
+            let load = (service == Service::Load).then(|| intact(Access::from_raw(c))).transpose()?;
+            if caller.me().core.is_none() && load != Some(Access::Volatile) && access::can_be_swept(caller, a) {
+                // It comes first, because the access must follow its own request at once.
+                sweeps::follow(caller, a, b, load.is_none());
+            }
+            load.map_or_else(|| access::store(caller, a, b, c), |load| access::load(caller, a, b, load, d)).map(|()| 0)
+        }
         Service::Hccl => hccl::call(caller, arguments),
         Service::Identity => identity(caller, intact(Identity::from_raw(a))?, b),
         service => serve_rest(caller, service, arguments),

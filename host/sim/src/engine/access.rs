@@ -18,6 +18,8 @@ use crate::sites::SiteId;
 /// The largest `DataCopy` that may poll flags.
 pub(super) const MAX_PEEK_BYTES: u64 = 8192;
 
+const MAX_REACH_BYTES: u64 = 1 << 20;
+
 /// Bytes that lie in one buffer.
 #[derive(Clone, Debug)]
 pub(super) struct Place {
@@ -49,6 +51,18 @@ impl Execution<'_> {
         self.read_values(id, &place, via);
         self.load_through_cache(id, &place);
         self.note_load(id, RecentLoad { site, via, place, repeats: 0 })
+    }
+
+    /// How many bytes behind an access lie in its buffer, hold no flag, and are initialised if they are to be loaded.
+    pub(super) fn reach(&self, address: u64, bytes: u64, writes: bool) -> Option<u64> {
+        let (buffer, Range { end: start, .. }) = self.memory.find(address, bytes)?;
+        let mut range = start..self.memory[buffer].range.end.min(start + MAX_REACH_BYTES);
+        if !writes && let Some(undefined) = self.memory.undefined(buffer, range.clone()).next() {
+            range.end = undefined.start;
+        }
+        let place = Place { buffer, range };
+        let is_plain = self.memory[buffer].role != Role::Runtime && !(writes && self.is_watched(&place));
+        is_plain.then(|| place.range.end - start)
     }
 
     pub(super) fn via_of(&mut self, id: ActorId, site: SiteId, kind: LoadKind, bytes: u64) -> Via {
@@ -143,6 +157,7 @@ impl Execution<'_> {
         let length = range.end - range.start;
         let landed = || memory.arena.bytes(range.clone()) != store.old.slice(0..length, &mut Vec::new());
         match *request {
+            Request::Reach { .. } => return,
             Request::Tick { .. } if !store.ticked && !landed() => return store.ticked = true,
             Request::Load { address, bytes, kind: LoadKind::Plain | LoadKind::Bulk }
                 if bytes == length && !landed() =>

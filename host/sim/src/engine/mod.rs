@@ -160,6 +160,8 @@ struct Execution<'a> {
     /// Who has seen whose store of a flag.
     flags_seen: FxHashSet<(ActorId, ActorId, u32)>,
     requests: u64,
+    /// The growth of the knowledge, and the count of requests when it was first seen.
+    lesson: (u32, u64),
     stores: u64,
     caches: cache::Caches,
     products: product::Products,
@@ -204,6 +206,7 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         activity: Activity::default(),
         flags_seen: FxHashSet::default(),
         requests: 0,
+        lesson: (0, 0),
         stores: 0,
         caches: Default::default(),
         products: Default::default(),

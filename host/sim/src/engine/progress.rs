@@ -119,6 +119,12 @@ impl Execution<'_> {
         {
             return Err(self.end(End::OutOfTime));
         }
+        if self.requests.is_multiple_of(REQUESTS_PER_CLOCK_READ) {
+            self.checker.activity.iter().for_each(|observer| observer(self.activity));
+            if self.has_stopped_learning() {
+                return Err(self.end(End::Pointless));
+            }
+        }
         let (limit, cost) = match Who::of(id) {
             Who::Host => (self.checker.max_steps.saturating_mul(HOST_STEPS_FACTOR), 1),
             _ => (self.checker.max_steps, REQUEST_STEPS),
@@ -141,6 +147,16 @@ impl Execution<'_> {
             self.actors[id].waiter.iter_mut().for_each(|waiter| waiter.moved(request));
         }
         Ok(())
+    }
+
+    /// An execution that has added to the knowledge will be run again. It goes on for half as long as its latest lesson took,
+    /// so that all such executions together cost a few times the last.
+    fn has_stopped_learning(&mut self) -> bool {
+        let (growth, since) = &mut self.lesson;
+        if std::mem::replace(growth, self.knowledge.growth()) != *growth {
+            *since = self.requests;
+        }
+        *growth > 0 && self.requests > *since + *since / 2 + 16 * REQUESTS_PER_CLOCK_READ
     }
 
     /// Whether the guest should let the others run. One guest gets as much time as all the rest, so that an endless

@@ -94,6 +94,7 @@ impl Execution<'_> {
         match request {
             Request::Load { address, bytes, kind } => self.load(id, address, bytes, kind),
             Request::Store { address, bytes } => self.store(id, address, bytes),
+            Request::Reach { address, bytes, writes } => Ok(self.reach(address, bytes, writes).unwrap_or(0)),
             Request::Move { to, from, bytes } => self.move_bytes(id, to, from, bytes, self.own_via(id)),
             Request::Transfer { to, from, bytes } => self.move_bytes(id, to, from, bytes, Via::DataCopy),
             Request::CopyIn(pieces) => self.on_pipe(id, &pieces, false, |this| this.copy_in(id, &pieces)),
@@ -205,6 +206,7 @@ pub(super) fn is_quiet(request: &Request) -> bool {
         Request::Hccl { call, .. } => is_getter(call) || matches!(call, Call::Query { .. }),
         Request::Finding { severity, .. } => *severity == Severity::Warning,
         Request::Load { .. }
+        | Request::Reach { .. }
         | Request::CopyIn(_)
         | Request::Flush(_)
         | Request::DataSync
@@ -213,6 +215,8 @@ pub(super) fn is_quiet(request: &Request) -> bool {
         | Request::Conflicts { .. }
         | Request::PipeRace { .. }
         | Request::Cycle
+        | Request::Question
+        | Request::Settle
         | Request::Tick { .. }
         | Request::Window(_)
         | Request::Communicator { .. }

@@ -33,7 +33,7 @@ pub(crate) struct Parcel {
 
 impl Parcel {
     pub(crate) fn push(&mut self, bytes: u64, content: Content, data: &[u8]) {
-        self.data.extend_from_slice(data);
+        self.data.insert_from_slice(self.data.len(), data);
         match self.parts.last_mut() {
             Some((length, last)) if *last == content => *length += bytes,
             _ if bytes == 0 => {}
@@ -57,7 +57,8 @@ impl Parcel {
 
     pub(crate) fn from_local(local: &[u8], defined: &[u8]) -> Self {
         let mut parcel = Self::default();
-        if !defined.contains(&0) {
+        // The fold has no early exit, so that it vectorises.
+        if defined.iter().fold(true, |all, &flag| all & (flag != 0)) {
             parcel.push(local.len() as u64, Content::Data, local);
             return parcel;
         }
@@ -110,8 +111,9 @@ impl Parcel {
 
     /// Whether both hold the same at these offsets.
     pub(crate) fn agrees_with(&self, other: &Self, wanted: Range<u64>) -> bool {
+        let is_data = |parcel: &Self| matches!(parcel.parts[..], [(_, Content::Data)]);
         self.parts_at(wanted.clone()).eq(other.parts_at(wanted.clone()))
-            || self.cells_at(wanted.clone()) == other.cells_at(wanted)
+            || !(is_data(self) && is_data(other)) && self.cells_at(wanted.clone()) == other.cells_at(wanted)
     }
 
     /// The bytes at these offsets, with zeros for all that is not data. `scratch` may be used to assemble them.

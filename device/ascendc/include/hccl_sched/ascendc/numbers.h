@@ -31,6 +31,8 @@ template <int exponentBits>
 class Float16 {
   public:
     Float16() = default;
+    HCCL_SCHED_FLAT Float16(const Float16&) = default;
+    HCCL_SCHED_FLAT Float16& operator=(const Float16&) = default;
     template <class T, std::enable_if_t<std::is_arithmetic<T>::value || std::is_enum<T>::value, int> = 0>
     HCCL_SCHED_FLAT constexpr Float16(T value) : bits_(HCCL_SCHED_NARROW(static_cast<double>(value))) {}
     template <int other>

@@ -17,6 +17,9 @@ use crate::memory::{BLOCK, Cells, DEFINED, Role, cut};
 use crate::sites::SiteId;
 use crate::wait::{Key, Options, Target, digest};
 
+/// A window of this size is watched as a whole, since each flag that turns up elsewhere in it would restart the search.
+const STATUS_WINDOW_BYTES: u64 = 2 << 20;
+
 impl Execution<'_> {
     pub(super) fn look_at(&mut self, id: ActorId, step: &Pending) -> Option<Key> {
         self.look_of(id, step.site, &step.request()?)
@@ -47,18 +50,25 @@ impl Execution<'_> {
     /// Has the stores to a look's bytes kept from now on.
     pub(super) fn watch(&mut self, id: ActorId, target: Target) {
         let Target::Memory { buffer, .. } = target else { return };
-        let start = self.memory[buffer].range.start;
-        target.ranges().for_each(|range| self.knowledge.watch(buffer.ordinal, range.start - start..range.end - start));
+        target.ranges().for_each(|range| self.watch_bytes(&Place { buffer, range }));
         self.entangled |= buffer.rank != id.rank;
+    }
+
+    fn watch_bytes(&mut self, place: &Place) {
+        let Range { start, end } = self.memory[place.buffer].range;
+        let offsets = place.range.start - start..place.range.end - start;
+        if !self.knowledge.watches_all(place.buffer.ordinal, offsets.clone()) {
+            let is_all_flags = self.memory[place.buffer].role == Role::Window && end - start <= STATUS_WINDOW_BYTES;
+            self.knowledge.watch(place.buffer.ordinal, if is_all_flags { 0..end - start } else { offsets });
+        }
     }
 
     /// Takes the loads at a site for looks from now on, unless more is known of them. True if this execution has
     /// not done so throughout.
     pub(in crate::engine) fn suspect(&mut self, site: SiteId, place: &Place, kind: Kind) -> bool {
         self.knowledge.classify(site, kind);
-        let (start, Range { start: first, end }) = (self.memory[place.buffer].range.start, place.range.clone());
-        if self.knowledge.is_look(site) && end - first <= MAX_PEEK_BYTES {
-            self.knowledge.watch(place.buffer.ordinal, first - start..end - start);
+        if self.knowledge.is_look(site) && place.range.end - place.range.start <= MAX_PEEK_BYTES {
+            self.watch_bytes(place);
         }
         self.knowledge.is_look(site) && self.knowledge.has_grown()
     }

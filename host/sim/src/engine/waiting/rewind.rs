@@ -183,6 +183,7 @@ pub(super) fn name(request: &Request) -> u64 {
         | Request::Refuse(_) => 0,
         // Only a host function may make these, and it is never put back.
         Request::Alloc { .. }
+        | Request::Reach { .. }
         | Request::Tiling(_)
         | Request::OwnBlocking
         | Request::Launch { .. }
