@@ -144,7 +144,7 @@ impl Execution<'_> {
             progress.looked();
             progress.recent.clear();
             progress.loads = 0;
-            self.actors[id].waiter.iter_mut().for_each(|waiter| waiter.moved(request));
+            self.moved(id, request);
         }
         Ok(())
     }

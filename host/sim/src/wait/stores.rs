@@ -85,6 +85,10 @@ impl Stores {
         if is_ordered { self.after(views) } else { views }.or_later().and(look.coherent)
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Candidate> {
+        self.all.iter()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.all.is_empty()
     }

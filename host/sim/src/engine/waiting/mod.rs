@@ -78,22 +78,33 @@ impl Waiter {
         self.glances.0.last().copied()
     }
 
-    /// The core has made a request that changes the world.
-    pub(super) fn moved(&mut self, request: &Request) {
-        let is_small =
-            matches!(request, Request::CopyOut(pieces, None) if pieces.bytes.saturating_mul(pieces.count) <= BLOCK);
-        let copy = is_small.then(|| rewind::name(request));
-        self.echo = copy.map_or((0, 0), |name| (name, if name == self.echo.0 { self.echo.1 + 1 } else { 1 }));
-        self.glances.0.clear();
-        self.latest = None;
-    }
-
     pub(super) fn begin_launch(&mut self) {
         *self = Self { script: std::mem::take(&mut self.script), lineage: self.lineage, ..Self::default() };
     }
 }
 
 impl Execution<'_> {
+    /// The core has made a request that changes the world.
+    pub(super) fn moved(&mut self, id: ActorId, request: &Request) {
+        let Some(waiter) = &mut self.actors[id].waiter else { return };
+        waiter.echo = match request {
+            Request::CopyOut(pieces, None) if pieces.bytes.saturating_mul(pieces.count) <= BLOCK => {
+                // A token that another core has cleared meanwhile is set anew, and that core can tell.
+                let is_intact = |index: u64| {
+                    let address = pieces.device.saturating_add(index.saturating_mul(pieces.device_pitch));
+                    self.memory.find(address, pieces.bytes).is_some_and(|(buffer, range)| {
+                        self.memory[buffer].shadow.writers(range).all(|(_, writer)| writer.actor == id)
+                    })
+                };
+                let name = rewind::name(request);
+                (name, if name == waiter.echo.0 && (0..pieces.count).all(is_intact) { waiter.echo.1 + 1 } else { 1 })
+            }
+            _ => (0, 0),
+        };
+        waiter.glances.0.clear();
+        waiter.latest = None;
+    }
+
     fn waiter(&mut self, id: ActorId) -> &mut Waiter {
         self.actors[id].waiter.get_or_insert_with(|| {
             let script = self.script.looks.get(&id).cloned().unwrap_or_default().into();

@@ -170,9 +170,9 @@ fn search<'e, 'a>(
     graph: &mut Graph<Trial<'e, 'a>>,
     starts: &[Variant],
 ) -> Result<(), Abort> {
-    for Variant { saved, timer, views, origin } in starts {
-        let leg = trial.enter(saved, *timer, *views)?;
-        graph.start(trial, leg, *views, *origin);
+    for start in starts {
+        let leg = trial.enter(start)?;
+        graph.start(trial, leg, start.views, start.origin);
     }
     graph.search(trial)
 }

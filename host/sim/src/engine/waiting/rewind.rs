@@ -105,6 +105,10 @@ impl Pending {
         if let Event::Request(_, request) = self.event { Some(request) } else { None }
     }
 
+    pub(super) fn call(&self) -> Option<Call> {
+        if let Request::Hccl { call, .. } = self.request()? { Some(*call) } else { None }
+    }
+
     /// False where a binding's frames may own memory, and where the core cannot go on.
     pub(super) fn can_be_saved(&self) -> bool {
         use Request::*;

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Source;
 use super::rewind::{Data, Pending, Reply, Saved};
+use super::variants::Variant;
 use crate::clock::{ActorId, Clock};
 use crate::engine::access::Place;
 use crate::engine::cache::LINE;
@@ -17,7 +18,7 @@ use crate::engine::{Execution, Who};
 use crate::fiber::Event;
 use crate::guest::{Alternatives, LoadKind, Request};
 use crate::knowledge::Care;
-use crate::memory::{Cells, Role, Via};
+use crate::memory::{Cells, Race, Role, Via};
 use crate::pipes::{Conflict, Lag};
 use crate::sites::SiteId;
 use crate::wait::{
@@ -75,6 +76,10 @@ pub(super) struct Trial<'e, 'a> {
     /// Where the latest leg has stopped.
     present: State,
     can_go_on: bool,
+    /// Whether the next step is the look at which the core really stands.
+    is_at_start: bool,
+    /// Whether any look has passed the cache by.
+    has_copied: bool,
 }
 
 enum Step {
@@ -107,14 +112,15 @@ impl<'e, 'a> Trial<'e, 'a> {
         let present =
             State { saved: Saved::only(at), timer, is_lossy: false, lines: Lines::default(), key: None, copied: None };
         let (looks, met, possible) = Default::default();
-        Self { engine, id, stores, can_rewind, looks, met, possible, present, can_go_on: false }
+        Self { engine, id, stores, can_rewind, looks, met, possible, present, can_go_on: false, is_at_start: false, has_copied: false }
     }
 
     /// Runs a saved core to its first stop.
-    pub(super) fn enter(&mut self, saved: &Saved, timer: Timer, views: Views) -> Result<Leg<Note>, Abort> {
-        let at = self.engine.restore(self.id, saved)?;
-        (self.present.timer, self.present.lines, self.present.copied) = (timer, Lines::default(), None);
-        self.advance(at, views, false, Vec::new())
+    pub(super) fn enter(&mut self, start: &Variant) -> Result<Leg<Note>, Abort> {
+        let at = self.engine.restore(self.id, &start.saved)?;
+        (self.present.timer, self.present.lines, self.present.copied) = (start.timer, Lines::default(), None);
+        self.is_at_start = start.origin.site.is_none();
+        self.advance(at, start.views, false, Vec::new())
     }
 
     fn advance(
@@ -145,6 +151,13 @@ impl<'e, 'a> Trial<'e, 'a> {
         let views = if is_lap { Views::ALL } else { views };
         self.present.is_lossy = binding.is_some_and(|(cores, core)| cores.settle(core, views));
         self.can_go_on = at.can_be_saved() && !matches!(stop, Stop::Effect(Effect { state: Some(_), .. }));
+        if self.present.is_lossy && matches!(stop, Stop::Effect(Effect { state: Some(_), .. })) {
+            // No variant can follow the core past this step, to tell whether it needs what it has lost.
+            for site in Vec::from_iter(self.engine.waiter(self.id).sources.iter().map(|source| source.site)) {
+                self.engine.knowledge.learn(site, |traits| traits.is_eager = true);
+            }
+            return Err(Abort::Ended);
+        }
         self.present.saved = Saved::only(at);
         self.present.key = None;
         let State { timer, lines, .. } = &self.present;
@@ -173,11 +186,16 @@ impl<'e, 'a> Trial<'e, 'a> {
     fn step(&mut self, at: &Pending, views: Views, notes: &mut Vec<Note>) -> Result<Step, Abort> {
         let (id, effect) = (self.id, Step::Stop(Stop::Effect(Effect { name: at.name, state: None })));
         let go = |answer| Step::Go(Reply { answer, data: Data::None });
+        let is_at_start = std::mem::take(&mut self.is_at_start);
         let Some(request) = at.request() else { return Ok(effect) };
         if let Some(answer) = self.engine.answer_alone(at, &mut self.present.timer, notes) {
             return Ok(go(answer));
         }
         if let Some(key) = self.engine.look_at(id, at) {
+            self.has_copied |= matches!(request, Request::CopyIn(_));
+            if !is_at_start && self.may_be_stale(at, key)? {
+                return Ok(Step::Stop(Stop::Effect(Effect { name: at.name, state: Some(0) })));
+            }
             let traits = self.engine.knowledge.traits(key.site);
             let can_hold =
                 matches!(request, Request::CopyIn(_)) && self.can_rewind && self.engine.binding(id).is_some();
@@ -229,6 +247,39 @@ impl<'e, 'a> Trial<'e, 'a> {
             }
             _ => effect,
         })
+    }
+
+    /// Whether a look finds its line in the cache, while another look can tell the core of a store to its bytes. Then
+    /// a later view is the worse one, so the earlier looks are made for real before this one is judged.
+    fn may_be_stale(&mut self, at: &Pending, key: Key) -> Result<bool, Abort> {
+        let (cache, Lines { used, dropped }) = (&self.engine.actors[self.id].cache, &self.present.lines);
+        let Some(Request::Load { address, .. }) = at.request().filter(|_| cache.is_strict) else { return Ok(false) };
+        let line = address / LINE;
+        let is_kept = !cache.lines_at(Some(address)).is_empty() && !dropped.contains(&line);
+        if !is_kept && used.iter().all(|(other, _)| *other != line) {
+            return Ok(false);
+        }
+        let look = self.look_with(key, at.lags[1].without_loads())?;
+        // To see a store through this very line is to see a new line.
+        let is_here = |race: &Race| race.range.start < (line + 1) * LINE && line * LINE < race.range.end;
+        let mut others = self.stores.all().filter(|store| self.has_copied || !store.race.as_ref().is_some_and(is_here));
+        Ok(others.any(|other| look.options.candidates.iter().any(|store| other.clock.knows(store.clock.now))))
+    }
+
+    fn look_with(&mut self, key: Key, lag: Lag) -> Result<Rc<Look>, Abort> {
+        if let Some(look) = self.looks.get(&(key.target, lag)) {
+            return Ok(look.clone());
+        }
+        self.engine.watch(self.id, key.target);
+        if self.engine.knowledge.has_grown() {
+            return Err(Abort::Ended);
+        }
+        let (clock, Execution { memory, turns, script, .. }) = (self.clock(&lag), &*self.engine);
+        let options = Options::new(memory, turns, script.forecast.as_deref(), key.target, &clock);
+        self.met.push((key, clock, options.digest()));
+        let look = self.stores.look(options).ok_or(Abort::TooLarge)?;
+        self.looks.insert((key.target, lag), look.clone());
+        Ok(look)
     }
 
     /// The core's clock when it has waited for all but `lag`. Its looks since the search began count as unfinished.
@@ -329,20 +380,7 @@ impl Subject for Trial<'_, '_> {
     }
 
     fn look(&mut self, at: &Rc<State>) -> Result<Rc<Look>, Abort> {
-        let (key, lag) = (at.key.ok_or(Abort::TooLarge)?, at.saved.pending.lags[1].without_loads());
-        if let Some(look) = self.looks.get(&(key.target, lag)) {
-            return Ok(look.clone());
-        }
-        self.engine.watch(self.id, key.target);
-        if self.engine.knowledge.has_grown() {
-            return Err(Abort::Ended);
-        }
-        let (clock, Execution { memory, turns, script, .. }) = (self.clock(&lag), &*self.engine);
-        let options = Options::new(memory, turns, script.forecast.as_deref(), key.target, &clock);
-        self.met.push((key, clock, options.digest()));
-        let look = self.stores.look(options).ok_or(Abort::TooLarge)?;
-        self.looks.insert((key.target, lag), look.clone());
-        Ok(look)
+        self.look_with(at.key.ok_or(Abort::TooLarge)?, at.saved.pending.lags[1].without_loads())
     }
 
     fn run(&mut self, from: &Rc<State>, answer: Answer, views: Views) -> Result<Leg<Note>, Abort> {

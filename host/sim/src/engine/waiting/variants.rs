@@ -3,7 +3,7 @@
 //! They catch up now and then, not at each step. One that makes the same requests has the same effects, and since it
 //! has seen no fewer stores, it breaks no rule that the core keeps. One that makes another request has *diverged*.
 
-use hccl_sched_core::{Rule, Severity};
+use hccl_sched_core::{Call, Rule, Severity};
 use rustc_hash::FxHashMap;
 
 use super::Waiter;
@@ -38,7 +38,8 @@ struct Entry {
     name: u64,
     lags: [Lag; 2],
     reply: Reply,
-    /// What an `Hccl` call has read from the core's own memory.
+    /// An `Hccl` call with the pointers that its name lacks, and what it has read from the core's own memory.
+    call: Option<Call>,
     read: Vec<(u64, Vec<u8>)>,
 }
 
@@ -155,7 +156,7 @@ impl Execution<'_> {
                 _ => {}
             }
             let read = std::mem::take(&mut variants.read);
-            variants.tape.push(Entry { name: pending.name, lags: pending.lags, reply, read });
+            variants.tape.push(Entry { name: pending.name, lags: pending.lags, reply, call: pending.call(), read });
         }
     }
 
@@ -257,7 +258,7 @@ impl Execution<'_> {
             let mut own = vec![0; bytes.len()];
             self.memory.arena.read_private(&self.actors[id].stack(), *address, &mut own) && own == *bytes
         };
-        step.name == entry.name
+        (step.name, step.call()) == (entry.name, entry.call)
             && step.lags.iter().zip(&entry.lags).all(|(own, other)| own.is_within(other))
             && entry.read.iter().all(holds)
     }
