@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 use rustix::process::{Signal, kill_current_process_group, setsid};
 use serde::{Deserialize, Serialize};
 
-use crate::output;
 use crate::report::Outcome;
 
 /// What a check says as it goes, a line of JSON each.

@@ -112,7 +112,19 @@ impl<'e, 'a> Trial<'e, 'a> {
         let present =
             State { saved: Saved::only(at), timer, is_lossy: false, lines: Lines::default(), key: None, copied: None };
         let (looks, met, possible) = Default::default();
-        Self { engine, id, stores, can_rewind, looks, met, possible, present, can_go_on: false, is_at_start: false, has_copied: false }
+        Self {
+            engine,
+            id,
+            stores,
+            can_rewind,
+            looks,
+            met,
+            possible,
+            present,
+            can_go_on: false,
+            is_at_start: false,
+            has_copied: false,
+        }
     }
 
     /// Runs a saved core to its first stop.
