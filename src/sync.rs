@@ -91,13 +91,15 @@ pub struct FlagRoute {
 /// The route of `CrossCoreSetFlag<mode>(id)` on `core`.
 pub fn flag_route(grid: Grid, core: CoreId, mode: u8, id: u16) -> Result<FlagRoute, Violation> {
     let counter = flag_counter(grid, core, mode, id)?;
-    require!(mode == 0 || grid.has_both_kinds(), SyncNeedsMix, "flag mode {} needs both AICs and AIVs", mode);
+    require!(mode == 0 || grid.has_both_kinds(), SyncNeedsMix, "cross-core mode {} needs both AICs and AIVs", mode);
     let block = grid.kernel_type.block(core);
     let other = if core.kind == CoreKind::Aic { CoreKind::Aiv } else { CoreKind::Aic };
     let route = |setters, receivers| Ok(FlagRoute { setters, receivers, counter });
     match (mode, core.kind) {
         (0, kind) => grid.require_room().and(route(grid.all(kind), grid.all(kind))),
-        (1, CoreKind::Aic) => Err(violation!(FlagMisuse, "flag mode 1 joins the AIVs of a block, not {core}", core)),
+        (1, CoreKind::Aic) => {
+            Err(violation!(FlagMisuse, "cross-core mode 1 joins the AIVs of a block, not {core}", core))
+        }
         (1, kind) => route(grid.in_block(block, kind), grid.in_block(block, kind)),
         (2, kind) => route(grid.in_block(block, kind), grid.in_block(block, other)),
         (_, CoreKind::Aic) => {
@@ -115,16 +117,21 @@ pub fn flag_route(grid: Grid, core: CoreId, mode: u8, id: u16) -> Result<FlagRou
 /// The counter of `core` that `CrossCoreWaitFlag<mode>(id)` waits on.
 pub fn flag_counter(grid: Grid, core: CoreId, mode: u8, id: u16) -> Result<u8, Violation> {
     grid.require_mix()?;
-    require!(matches!(mode, 0..=2 | PAIR_MODE), FlagMisuse, "there is no flag mode {}", mode);
+    require!(matches!(mode, 0..=2 | PAIR_MODE), FlagMisuse, "there is no cross-core mode {}", mode);
     if mode != PAIR_MODE {
         return Ok((id % 16) as u8);
     }
-    require!(grid.platform == Platform::Ascend950, UnsupportedCall, "{platform} has no flag mode 4", grid.platform);
-    require!(grid.kernel_type == KernelType::MixAic12, SyncNeedsMix, "flag mode 4 needs KERNEL_TYPE_MIX_AIC_1_2");
+    require!(
+        grid.platform == Platform::Ascend950,
+        UnsupportedCall,
+        "{platform} has no cross-core mode 4",
+        grid.platform
+    );
+    require!(grid.kernel_type == KernelType::MixAic12, SyncNeedsMix, "cross-core mode 4 needs KERNEL_TYPE_MIX_AIC_1_2");
     require!(
         matches!((id, core.kind), (0..=10, _) | (16..=26, CoreKind::Aic)),
         FlagMisuse,
-        "flag mode 4 takes ids 0 to 10, and on an AIC 16 to 26, not {}",
+        "cross-core mode 4 takes ids 0 to 10, and on an AIC 16 to 26, not {}",
         id
     );
     Ok(id as u8)

@@ -115,7 +115,7 @@ impl Client {
         let head: [u8; cc::GROUP_NAME] = memory.array(address);
         let skips = head.u8_at(cc::SKIP_LOCAL_COPY) != 0 || head.u8_at(cc::SKIP_WINDOW_COPY) != 0;
         let ignored = skips && !self.supports(Capabilities::SKIP_FLAGS);
-        advise!(observer, !ignored, UnsupportedCall, "{platform} ignores the tiling's skip flags", self.platform);
+        advise!(observer, !ignored, UnsupportedCall, "{platform} ignores the tiling's skip settings", self.platform);
         if let Some(selected) = self.selected.get_mut(index_of(memory.u32(at(address, cc::OP)))) {
             *selected = Selected {
                 offset: offset as i32,

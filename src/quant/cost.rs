@@ -55,7 +55,7 @@ pub enum Activity {
         /// The last tile that was multiplied before the round was committed.
         after_tile: u8,
     },
-    /// The leader is blocked in Wait or Finalize until a round of this handle ends.
+    /// The worker is blocked in Wait or Finalize until a round of this handle ends.
     Wait {
         /// The handle.
         handle: u8,

@@ -265,12 +265,12 @@ rules! {
         "The server waits for every queue, so the kernel hangs."
         "On each of the `commBlockNum` cores, call QueueBarrier for each queue and then `Finalize<false>`."
     BarrierDivergence "barrier-divergence" Error ALL:
-        "A core that a barrier or flag counts on never arrives."
+        "A core that a barrier or cross-core flag counts on never arrives."
         "The others wait for ever."
         "Let every participant, idle ones too, make the same `SyncAll` calls. `SyncAll<false>` needs both kinds of \
          core."
     SyncNeedsMix "sync-needs-mix" Error ALL:
-        "A barrier or flag is used in a kernel type that lacks it."
+        "A barrier or cross-core flag is used in a kernel type that lacks it."
         "The call does not synchronise."
         "Choose a `KERNEL_TYPE_MIX_*` type that has the cores involved."
     FlagMisuse "flag-misuse" Error ALL:

@@ -10,7 +10,7 @@ use crate::{Call, CoreType, DataType, Op, ReduceOp, ServerConfig};
 const INPUT_IN_WINDOW: u8 = 2;
 
 impl Schedule {
-    /// The core that talks to the server, which is the AICPU on both platforms.
+    /// The worker: the core that talks to the server, which is the AICPU on both platforms.
     pub const LEADER: ServerConfig = ServerConfig { core_type: CoreType::OnAiv, block_id: 0 };
     /// The size of [`tiling`](Self::tiling).
     pub const TILING_BYTES: usize = INIT_BYTES + 2 * CC_BYTES;
@@ -54,14 +54,14 @@ impl Schedule {
         Ok(bytes)
     }
 
-    /// The calls that the leader makes before the first step, given the addresses of its context and of its own copy
+    /// The calls that the worker makes before the first step, given the addresses of its context and of its own copy
     /// of the [`tiling`](Self::tiling).
     pub fn set_up(&self, context: u64, tiling: u64) -> impl Iterator<Item = Call> + use<> {
         let select = self.ops().map(|(_, offset)| Call::SetCcTilingV2 { offset: offset as u64 });
         [Call::InitV2 { context, tiling }].into_iter().chain(select)
     }
 
-    /// The call that the leader makes for `step`, if any. `address` tells where a region starts.
+    /// The call that the worker makes for `step`, if any. `address` tells where a region starts.
     pub fn call(&self, step: &Step, address: impl Fn(Region) -> u64) -> Option<Call> {
         Some(match *step {
             Step::Prepare(Task { collective, send, recv, count, repeat, .. }) => {

@@ -1,4 +1,4 @@
-//! The kernel's schedule: which cores compute what, where it is put, and when the leader calls the queue.
+//! The kernel's schedule: which cores compute what, where it is put, and when the worker calls the queue.
 //!
 //! Every core walks the same [`Step`]s and takes part in its own. The operator on the host, the cost model and the
 //! proofs all follow [`Schedule::for_each_step`], so they cannot drift apart.
@@ -117,17 +117,17 @@ pub struct Task {
     pub repeat: u8,
 }
 
-/// One step of the kernel. Only the leader, AIV 0, calls the queue; handles count from 0 in Prepare order.
+/// One step of the kernel. Only the worker, AIV 0, calls the queue; handles count from 0 in Prepare order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Step {
-    /// The leader prepares a task.
+    /// The worker prepares a task.
     Prepare(Task),
-    /// The leader commits the next round of a handle.
+    /// The worker commits the next round of a handle.
     Commit(u8),
-    /// The leader waits for the next round of a handle.
+    /// The worker waits for the next round of a handle.
     Wait(u8),
-    /// The leader finalizes, which also waits for the rounds that no Wait covered.
+    /// The worker finalizes, which also waits for the rounds that no Wait covered.
     Finalize,
     /// A barrier.
     Sync(Cores),

@@ -42,7 +42,7 @@ impl Walk<'_> {
         self.step(Step::Compute(Compute { stage, cores: Cores::Vector, tile, reads, writes }));
     }
 
-    /// The rank's partial result for `tile`, complete and visible to the leader.
+    /// The rank's partial result for `tile`, complete and visible to the worker.
     fn partial(&mut self, tile: Tile, writes: Region) {
         let cores = self.cores;
         self.step(Step::Compute(Compute { stage: Stage::Matmul, cores, tile, reads: writes.first(0), writes }));

@@ -1,4 +1,4 @@
-//! One rank's task queue: the leader's client and the AICPU server of the core crate, and the bytes between them.
+//! One rank's task queue: the worker's client and the AICPU server of the core crate, and the bytes between them.
 
 use hccl_sched_core::context::{self, ContextSpec, Windows};
 use hccl_sched_core::tiling::TilingSet;
@@ -63,7 +63,7 @@ impl Queue {
         Ok(queue)
     }
 
-    /// Makes one of the leader's calls, and says whether it has returned. If not, it is to be made again.
+    /// Makes one of the worker's calls, and says whether it has returned. If not, it is to be made again.
     pub(super) fn call(&mut self, call: &Call) -> Result<bool, Error> {
         Ok(matches!(self.client.call(&mut self.bytes, &mut (), call).map_err(failed)?, Poll::Ready(_)))
     }

@@ -100,13 +100,13 @@ impl Execution<'_> {
         let (awaited, target) = (std::mem::take(&mut counter.awaited), Who::Core(receiver).on(id.stream()));
         if overflows {
             self.error(Rule::FlagMisuse, id, gain.site, |_| {
-                Detail::new(format!("the counter of flag {flag} on {target} can pass {FLAG_LIMIT}"))
+                Detail::new(format!("the counter of cross-core flag {flag} on {target} can pass {FLAG_LIMIT}"))
                     .here(format!("{id} can set it {} times before it is taken once", FLAG_LIMIT + 1))
             });
         }
         if let Some(earlier) = mixed {
             self.error(Rule::FlagMisuse, id, gain.site, |_| {
-                Detail::new(format!("flag {flag} of {target} is in use in two modes at once"))
+                Detail::new(format!("cross-core flag {flag} of {target} is in use in two modes at once"))
                     .here(format!("{id} sets it here"))
                     .label(earlier.site, format!("{} sets it here, in another mode", earlier.setter))
                     .by(earlier.setter)
@@ -146,13 +146,20 @@ impl Execution<'_> {
         let untaken = flags.counters.iter().filter(|((_, flag), _)| *flag != CLIENTS_QUIT).find_map(
             |(&(core, flag), counter)| {
                 let gain = counter.gains.front().filter(|_| flag != SERVER_OPEN)?;
-                Some((gain.setter, gain.site, format!("flag {flag} is set for {core} more often than it waits for it")))
+                Some((
+                    gain.setter,
+                    gain.site,
+                    format!("cross-core flag {flag} is set for {core} more often than it waits for it"),
+                ))
             },
         );
         let incomplete = flags.lines.iter().find_map(|line| {
             let (&core, sets) = line.sets.first_key_value().filter(|_| line.route.counter != CLIENTS_QUIT)?;
-            let message =
-                format!("{core} sets flag {} more often than {}", line.route.counter, list_cores(line.absent().iter()));
+            let message = format!(
+                "{core} sets cross-core flag {} more often than {}",
+                line.route.counter,
+                list_cores(line.absent().iter())
+            );
             Some((Who::Core(core).on(stream), sets.front()?.1, message))
         });
         let reserved = flags.reserved;
@@ -165,7 +172,7 @@ impl Execution<'_> {
         }
         if let Some(((id, site, flag), (caller, barrier))) = reserved.zip(barrier) {
             self.error(Rule::FlagMisuse, id, site, |_| {
-                Detail::new(format!("flag {flag} is one of the ids 11 to 14, which SyncAll uses"))
+                Detail::new(format!("cross-core flag {flag} is one of the ids 11 to 14, which SyncAll uses"))
                     .here("set here")
                     .label(barrier, "the kernel also calls SyncAll")
                     .by(caller)
@@ -199,11 +206,15 @@ impl Execution<'_> {
             let rule = if absent.is_empty() { Rule::FlagMisuse } else { Rule::BarrierDivergence };
             self.error(rule, id, self.actors[id].site, |this| {
                 let Some(first) = absent.iter().next() else {
-                    return Detail::new(format!("{id} waits forever for flag {flag}, which no core sets again"))
-                        .here("this wait never ends");
+                    return Detail::new(format!(
+                        "{id} waits forever for cross-core flag {flag}, which no core sets again"
+                    ))
+                    .here("this wait never ends");
                 };
-                let message =
-                    format!("{id} waits forever for flag {flag}: it is never set by {}", list_cores(absent.iter()));
+                let message = format!(
+                    "{id} waits forever for cross-core flag {flag}: it is never set by {}",
+                    list_cores(absent.iter())
+                );
                 this.tell_absence(Detail::new(message).here("this wait never ends"), Who::Core(first).on(stream))
             });
         }
