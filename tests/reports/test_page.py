@@ -77,6 +77,7 @@ def test_a_click_leads_to_either_access_of_a_race_and_to_its_caller(show):
             ".line.selected"
         )
 
+    assert page.evaluate("spans.length") < 200, "a loop that copies to a peer is a few steps, not one for each word"
     page.locator(".span.transfer.marked").last.click()
     assert "writes bytes" in page.inner_text("#selection")
 

@@ -4,6 +4,8 @@
 //! is always a step of its own.
 
 use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -81,12 +83,20 @@ pub(super) struct Recorder {
     pub(super) lanes: FxHashMap<ActorId, Lane>,
     /// The step that ended each released epoch.
     released: FxHashMap<Moment, usize>,
+    /// A site's line and its callers.
+    lines: FxHashMap<SiteId, Rc<[(PathBuf, u32)]>>,
     pub(super) slots: Slots,
 }
 
 impl Recorder {
     pub(super) fn new(marks: &[Marks]) -> Self {
-        Self { steps: Vec::new(), lanes: Default::default(), released: Default::default(), slots: Slots::new(marks) }
+        Self {
+            steps: Vec::new(),
+            lanes: Default::default(),
+            released: Default::default(),
+            lines: Default::default(),
+            slots: Slots::new(marks),
+        }
     }
 
     pub(super) fn lane(&mut self, id: ActorId) -> &mut Lane {
@@ -269,13 +279,19 @@ impl Execution<'_> {
         }
     }
 
-    /// The actor's latest step has released these epochs. Only that step may grow further, as in a loop that sets flags.
+    /// The actor's latest step has released these epochs. Only the steps of its line may grow further, as in a loop that
+    /// sets flags, or that copies to a peer word by word.
     pub(super) fn record_release(&mut self, first: Moment, epochs: u32) {
         self.record_pending(first.actor);
         let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_full()) else { return };
-        let lane = recorder.lane(first.actor);
+        let lane = recorder.lanes.entry(first.actor).or_default();
         let Some(&last) = lane.steps.last() else { return };
-        lane.open.retain(|_, step| *step == last);
+        let mut line_of = |site: SiteId| {
+            let frames = || self.program.locate(self.sites.site(site)).into_iter().map(|it| (it.file, it.line));
+            recorder.lines.entry(site).or_insert_with(|| frames().collect()).clone()
+        };
+        let site = recorder.steps[last].site;
+        lane.open.retain(|key, step| *step == last || line_of(key.site) == line_of(site));
         recorder.released.extend((0..epochs).map(|later| (Moment { epoch: first.epoch + later, ..first }, last)));
     }
 
