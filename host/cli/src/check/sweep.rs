@@ -62,13 +62,19 @@ pub(super) fn ensure_any_ran(sorted: &[Outcome]) -> Result<()> {
 /// An outcome for each configuration whose platform has no such size. A size that none of the platforms has is a mistake.
 pub(super) fn skip_impossible(args: &Args, matrix: &[Configuration]) -> Result<Vec<Option<Outcome>>> {
     let validate = |configuration: &Configuration| single::checker(args, configuration).validate();
+    let lack = |configuration: &Configuration| {
+        let (platform, fewest) = (configuration.platform, configuration.platform.min_ranks());
+        let too_few = || format!("a communicator on {platform} has at least {fewest} ranks");
+        validate(configuration).err().map(|error| error.to_string()).or((configuration.ranks < fewest).then(too_few))
+    };
     let slot = |configuration: &Configuration| {
-        let Err(error) = validate(configuration) else { return Ok(None) };
+        let Some(reason) = lack(configuration) else { return Ok(None) };
         let on = |other: &Configuration| Configuration { platform: other.platform, ..configuration.clone() };
-        if !matrix.iter().any(|other| other.platform != configuration.platform && validate(&on(other)).is_ok()) {
-            return Err(error.into());
+        if !matrix.iter().any(|other| other.platform != configuration.platform && lack(&on(other)).is_none()) {
+            // A kernel that does not communicate can run on fewer ranks than a communicator has.
+            return Ok(validate(configuration).map(|()| None)?);
         }
-        Ok(args.unchecked(configuration, Verdict::Skipped, error.to_string()).into())
+        Ok(args.unchecked(configuration, Verdict::Skipped, reason).into())
     };
     matrix.iter().map(slot).collect()
 }

@@ -81,7 +81,7 @@ fn the_cache_follows_every_edit_and_survives_damage() {
 
     write(&folder, "far/word.h", "#define WORD \"first\"");
     thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| says(&build, "first")))));
-    assert_eq!(entries(cache.path()).len(), 2, "the runtime, and one build for both kinds of core");
+    assert_eq!(entries(cache.path()).len(), 3, "the runtime, and one object and library for both kinds of core");
     write(&folder, "far/word.h", "#define WORD \"again\"");
     says(&build, "again");
     write(&folder, "word.h", "#define WORD \"nearer\"");
