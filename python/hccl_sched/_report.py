@@ -77,6 +77,9 @@ class Configuration:
     kernel_type: str | None
     ccu_revision: str
     defines: dict[str, str | None]
+    #: None if it was left to the default.
+    auto_sync: bool | None
+    skip_products: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -187,11 +190,12 @@ def report_of(
     data: dict[str, Any], text: str, printed: str, outputs: list[Any], draw: Callable[[Report], str]
 ) -> Report:
     defines = defines_of(data["configuration"])
+    auto_sync = {"on": True, "off": False}.get(data["configuration"]["auto_sync"])
     return build(
         Report,
         data,
         findings=findings_of(data),
-        configuration=build(Configuration, data["configuration"], defines=defines),
+        configuration=build(Configuration, data["configuration"], defines=defines, auto_sync=auto_sync),
         replay=data["replay"] and data["replay"]["file"],
         text=text,
         data=data,

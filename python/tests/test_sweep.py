@@ -68,3 +68,8 @@ def test_what_cannot_be_checked_is_no_pass():
         hccl_sched.sweep("sum.cpp", defines={"ROUNDS": "undeclared_name"})
     with pytest.raises(ValueError, match="ranks has no values"):
         hccl_sched.sweep("sum.cpp", ranks=[])
+
+
+def test_a_switch_is_swept_and_comes_back_as_a_bool():
+    sweep = hccl_sched.sweep("sum.cpp", auto_sync=[True, False])
+    assert sorted(report.configuration.auto_sync for report in sweep) == [False, True]
