@@ -57,6 +57,10 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// A search makes many small blocks. They also stay apart from the heap that the user's C++ may spoil.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
         output::print_error(&error);

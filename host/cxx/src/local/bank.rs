@@ -122,7 +122,7 @@ impl Buffer {
 }
 
 /// Where a tensor or pointer starts. That may be past its bank: only an access is judged.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) struct Place {
     pub(crate) bank: Bank,
     pub(crate) at: u32,

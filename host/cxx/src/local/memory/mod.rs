@@ -13,7 +13,7 @@ use hccl_sched_sim::guest::digest;
 
 use self::journal::Journal;
 pub(crate) use self::open::{AllViews, Value};
-use self::open::{Span, Spans};
+use self::open::{Memo, Span, Spans};
 use self::pages::Pages;
 use super::Element;
 use crate::fault::Judged;
@@ -29,6 +29,7 @@ pub(crate) struct Memory {
     offered: Vec<Span>,
     /// Bytes that hold one of a span's values, for the kernel's load.
     shown: Range<u32>,
+    memo: Memo,
 }
 
 pub(crate) struct Snapshot {
@@ -39,8 +40,8 @@ pub(crate) struct Snapshot {
 
 impl Memory {
     pub(crate) fn new(capacity: u32) -> Judged<Self> {
-        let (mixed, journal, spans, offered, shown) = Default::default();
-        Ok(Self { pages: Pages::new(capacity)?, mixed, journal, spans, offered, shown })
+        let (mixed, journal, spans, offered, shown, memo) = Default::default();
+        Ok(Self { pages: Pages::new(capacity)?, mixed, journal, spans, offered, shown, memo })
     }
 
     /// Keeps the pages for the next core, until [`Memory::release`].
@@ -246,5 +247,6 @@ impl Memory {
     /// No snapshot will be restored.
     pub(crate) fn end_saving(&mut self) {
         self.journal.end();
+        self.memo = None;
     }
 }

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
 
-use hccl_sched_sim::guest::{Alternatives, Views};
+use hccl_sched_sim::guest::{Alternatives, Views, digest};
 
 use super::Memory;
 use crate::local::Element;
@@ -42,7 +42,9 @@ pub(super) type Spans = Rc<Vec<Span>>;
 /// The source only serves reports.
 impl Hash for Span {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.at, self.bytes, if let Value::Open(_, values) = &self.value { Some(values) } else { None }).hash(state);
+        let values = if let Value::Open(_, values) = &self.value { &values[..] } else { &[] };
+        state.write_u64(u64::from(self.at) << 32 | u64::from(self.bytes) << 16 | values.len() as u64);
+        Hash::hash_slice(values, state);
     }
 }
 
@@ -219,7 +221,27 @@ impl Memory {
 }
 
 /// Local memory as a machine that computes on all values at once.
-pub(crate) struct AllViews<'a>(pub(crate) &'a mut Memory);
+pub(crate) struct AllViews<'a>(&'a mut Memory, Vec<Span>);
+
+/// A digest of some work and of the memory before it, and what the work has written.
+pub(super) type Memo = Option<(u64, Vec<Span>)>;
+
+impl<'a> AllViews<'a> {
+    pub(crate) fn new(memory: &'a mut Memory) -> Self {
+        Self(memory, Vec::new())
+    }
+
+    /// For work that only writes, and that `what` describes in full. A poll keeps its last sum on the stack, so it has as
+    /// many states as sums, and each of them adds up the same flags again.
+    pub(crate) fn once(mut self, what: impl Hash, work: impl FnOnce(&mut Self)) {
+        let key = digest((what, self.0.digest()));
+        match self.0.memo.take().filter(|(known, _)| *known == key) {
+            Some((_, written)) => written.into_iter().for_each(|it| self.write(it.at, it.bytes, it.value)),
+            None => work(&mut self),
+        }
+        self.0.memo = Some((key, self.1));
+    }
+}
 
 impl Lanes for AllViews<'_> {
     type Value = Value;
@@ -229,6 +251,7 @@ impl Lanes for AllViews<'_> {
     }
 
     fn write(&mut self, at: u32, bytes: u32, value: Value) {
+        self.1.push(Span { at, bytes, value: value.clone() });
         self.0.put(at, bytes, value);
     }
 

@@ -40,7 +40,7 @@ impl Rounding {
 }
 
 /// What becomes of a result that its type cannot hold. The default keeps infinities, and clamps only conversions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Overflow {
     /// Floats of 16 bits or fewer stop at their largest value, and NaN becomes 0.
     pub(crate) floats_saturate: bool,

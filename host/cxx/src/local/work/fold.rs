@@ -4,7 +4,7 @@ use super::view::ones;
 use super::{Lanes, View, Walk};
 use crate::local::{Element, Number, Overflow, Rounding, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Combine {
     Sum,
     Max,
@@ -37,7 +37,7 @@ impl Combine {
 }
 
 /// How the repeats of a whole sum meet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Across {
     /// Their sums pair up.
     Tree,
@@ -47,7 +47,7 @@ pub(crate) enum Across {
     LanesFirst,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Groups {
     /// So many lanes of a repeat give one result. Its index is the lane's.
     Of(u64),
@@ -57,7 +57,7 @@ pub(crate) enum Groups {
 
 /// Neighbours pair up first, as in the vector unit's adder tree, and each result is rounded to the type. All is read
 /// before anything is written.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) struct Fold {
     pub(crate) combine: Combine,
     pub(crate) from: View,

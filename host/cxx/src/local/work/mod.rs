@@ -119,7 +119,10 @@ impl Work {
     /// Does what `flow` would, as fast as it can.
     pub(crate) fn run(&self, memory: &mut Memory) {
         if memory.undecided(0..u32::MAX).is_some() && self.reads(|range| memory.undecided(range).is_some()) {
-            return self.flow(&mut AllViews(memory));
+            return match self {
+                Self::Fold(fold) => AllViews::new(memory).once(fold, |lanes| fold.flow(lanes)),
+                _ => self.flow(&mut AllViews::new(memory)),
+            };
         }
         let is_done = match self {
             Self::Map(map) => fast::map(map, memory),

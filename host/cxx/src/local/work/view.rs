@@ -9,7 +9,7 @@ use crate::local::{BLOCK, Place, Run, Type};
 
 const BLOCK_BITS: u64 = 8 * BLOCK;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) struct Walk {
     /// The lanes of a full repeat.
     pub(crate) width: u64,
@@ -77,7 +77,7 @@ impl Walk {
 }
 
 /// An operand. Distances count bits, from start to start.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) struct View {
     pub(crate) place: Place,
     pub(crate) kind: Type,
