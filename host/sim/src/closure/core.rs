@@ -1,15 +1,17 @@
 //! The kernel's side of a check in Rust.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Deref;
 
 use hccl_sched_core::tiling::{CcTiling, InitTiling};
-use hccl_sched_core::{Call, CoreId, CoreKind, ServerConfig, ServerType};
+use hccl_sched_core::{Call, CoreId, CoreKind, ReduceOp, ServerConfig, ServerType};
 
+use super::gm::{bytes_of, type_of};
 use super::rank::MAX_TILING_BYTES;
-use super::{Gm, Hccl};
+use super::{Gm, Hccl, Scalar};
 use crate::Pipe;
 use crate::guest::{LoadKind, Request};
+use crate::pipes::Pipes;
 
 /// One core, as its kernel sees it. It reaches device memory as a [`Gm`].
 #[derive(Debug)]
@@ -18,6 +20,8 @@ pub struct Core<'a> {
     tiling: (u64, usize),
     /// The core's own copy of the tiling, as `GET_TILING_DATA` makes it.
     copy: OnceCell<[u8; MAX_TILING_BYTES]>,
+    /// With no local memory and no open events, all its state lies on the stack.
+    pipes: RefCell<Pipes>,
 }
 
 impl<'a> Deref for Core<'a> {
@@ -30,7 +34,8 @@ impl<'a> Deref for Core<'a> {
 
 impl<'a> Core<'a> {
     pub(super) fn new(gm: Gm<'a>, tiling: (u64, usize)) -> Self {
-        Self { gm, tiling, copy: OnceCell::new() }
+        let kind = gm.link.me.core.map_or(CoreKind::Aiv, |core| core.kind);
+        Self { gm, tiling, copy: OnceCell::new(), pipes: Pipes::new(gm.platform(), kind, false).into() }
     }
 
     /// The core's kind and its `GetBlockIdx()`.
@@ -53,15 +58,48 @@ impl<'a> Core<'a> {
         self.link.me.blocks
     }
 
+    /// Starts a `DataCopy` of `values` on MTE3. Unlike [`Gm::write`], it may finish after later calls, and its aligned
+    /// blocks of 512 bytes land in no order.
+    #[track_caller]
+    pub fn start_write<T: Scalar>(&self, address: u64, values: &[T]) {
+        self.link.copy_out(address, &mut bytes_of(values), None, Some(&self.pipes));
+    }
+
+    /// Like [`start_write`](Self::start_write), but adds `values` to memory atomically.
+    #[track_caller]
+    pub fn start_atomic_add<T: Scalar>(&self, address: u64, values: &[T]) {
+        self.link.copy_out(address, &mut bytes_of(values), Some((type_of::<T>(), ReduceOp::Sum)), Some(&self.pipes));
+    }
+
+    /// Makes the later work of `to` wait for the earlier work of `from`: an event, or for one pipe a `PipeBarrier`.
+    /// Every call that does not name a pipe runs on [`Pipe::S`].
+    #[track_caller]
+    pub fn order(&self, from: Pipe, to: Pipe) {
+        self.pipes.borrow_mut().order(from, to);
+        let news = self.pipes.borrow_mut().news();
+        if let Some(lag) = news {
+            self.link.ask(Request::Waited(lag));
+        }
+    }
+
+    /// `CrossCoreSetFlag<mode, pipe>(id)`, which follows that pipe's earlier work.
+    #[track_caller]
+    pub fn set_flag_after(&self, pipe: Pipe, mode: u8, id: u16) {
+        let after = Some(self.pipes.borrow_mut().signal(pipe, None));
+        self.link.ask(Request::SetFlag { mode, id, after });
+    }
+
     /// `SyncAll<true>()`: the barrier of the AIVs.
     #[track_caller]
     pub fn sync_all(&self) {
+        self.order(Pipe::Mte3, Pipe::S);
         self.link.ask(Request::SyncAll { aiv_only: true, after: None, holds: Pipe::S });
     }
 
     /// `SyncAll<false>()`: the barrier of all AICs and AIVs.
     #[track_caller]
     pub fn sync_both_kinds(&self) {
+        self.order(Pipe::Mte3, Pipe::S);
         self.link.ask(Request::SyncAll { aiv_only: false, after: None, holds: Pipe::S });
     }
 

@@ -41,7 +41,11 @@ macro_rules! scalars {
 }
 scalars!(i8 => Int8, u8 => Uint8, i16 => Int16, u16 => Uint16, i32 => Int32, u32 => Uint32, i64 => Int64, u64 => Uint64, f32 => Fp32, f64 => Fp64);
 
-fn bytes_of<T: Scalar>(values: &[T]) -> Bytes {
+pub(super) fn type_of<T: Scalar>() -> DataType {
+    T::TYPE
+}
+
+pub(super) fn bytes_of<T: Scalar>(values: &[T]) -> Bytes {
     let mut bytes = smallvec![0; size_of_val(values)];
     values.iter().zip(bytes.chunks_mut(size_of::<T>())).for_each(|(value, bytes)| value.to_bytes(bytes));
     bytes
@@ -134,13 +138,13 @@ impl<'a> Gm<'a> {
     /// Stores `values` with one `DataCopy`, which needs no flush.
     #[track_caller]
     pub fn write<T: Scalar>(&self, address: u64, values: &[T]) {
-        self.link.copy_out(address, &mut bytes_of(values), None);
+        self.link.copy_out(address, &mut bytes_of(values), None, None);
     }
 
     /// Adds `values` to memory with an atomic `DataCopy`.
     #[track_caller]
     pub fn atomic_add<T: Scalar>(&self, address: u64, values: &[T]) {
-        self.link.copy_out(address, &mut bytes_of(values), Some((T::TYPE, ReduceOp::Sum)));
+        self.link.copy_out(address, &mut bytes_of(values), Some((T::TYPE, ReduceOp::Sum)), None);
     }
 
     /// Moves bytes through local memory, initialised or not.

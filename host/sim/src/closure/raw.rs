@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::panic::Location;
 
@@ -11,6 +11,7 @@ use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 use super::{Core, Gm, Lines};
 use crate::fiber::is_abandoned;
 use crate::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
+use crate::pipes::{Pipe, Pipes};
 
 /// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
 pub(super) struct Kernel<'a> {
@@ -94,11 +95,14 @@ impl<'a> Link<'a> {
         unsafe { self.ask_unchecked(Request::CopyIn(pieces(device, local, defined))) };
     }
 
+    /// With `pipes`, the copy runs on MTE3.
     #[track_caller]
-    pub(super) fn copy_out(&self, device: u64, local: &mut [u8], atomic: Option<(DataType, ReduceOp)>) {
+    pub(super) fn copy_out(&self, device: u64, local: &mut [u8], atomic: Option<(DataType, ReduceOp)>, pipes: Option<&RefCell<Pipes>>) {
         let mut defined = vec![1; local.len()];
+        let mut pieces = pieces(device, local, &mut defined);
+        pieces.issue = pipes.and_then(|pipes| pipes.borrow_mut().copy(Pipe::Mte3, &pieces, true));
         // SAFETY: as in `copy_in`.
-        unsafe { self.ask_unchecked(Request::CopyOut(pieces(device, local, &mut defined), atomic)) };
+        unsafe { self.ask_unchecked(Request::CopyOut(pieces, atomic)) };
     }
 
     #[track_caller]

@@ -3,6 +3,7 @@
 mod flags;
 mod limits;
 mod memory;
+mod pipes;
 mod queue;
 mod shortcuts;
 
