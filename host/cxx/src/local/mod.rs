@@ -12,6 +12,7 @@ mod instruction;
 mod memory;
 mod mutexes;
 mod number;
+mod origins;
 mod overrun;
 pub(crate) mod queues;
 mod registers;
@@ -33,6 +34,7 @@ pub(crate) use self::instruction::{Footprint, Inside, Instruction, Role, Run, Sp
 pub(crate) use self::memory::{Memory, Value};
 pub(crate) use self::mutexes::Mutexes;
 pub(crate) use self::number::{Element, Number, Overflow, Rounding, Type};
+use self::origins::Origins;
 pub(crate) use self::overrun::Overrun;
 use self::overrun::Overruns;
 use self::queues::Queues;
@@ -80,6 +82,7 @@ pub(crate) struct Core {
     pub(crate) memory: Memory,
     pub(crate) state: State,
     pub(crate) pipes: Pipes,
+    pub(crate) origins: Origins,
     /// The copy that the engine is serving. It lies here because an abandoned coroutine drops nothing.
     pub(crate) copying: Option<Rc<Plan>>,
     /// The address and size of the element that the core has last asked about.
@@ -104,8 +107,8 @@ impl Core {
     pub(crate) fn new(platform: Platform, kind: CoreKind, auto_sync: bool) -> Judged<Self> {
         let memory = Memory::new(Bank::end_for(kind))?;
         let pipes = Pipes::new(platform, kind, auto_sync);
-        let (state, copying, question, placed, cube, heap) = Default::default();
-        Ok(Self { platform, kind, memory, state, pipes, copying, question, placed, cube, heap })
+        let (state, copying, question, placed, cube, heap, origins) = Default::default();
+        Ok(Self { platform, kind, memory, state, pipes, copying, question, placed, cube, heap, origins })
     }
 
     /// A hash of all that is saved. The plan of a copy follows from the rest and the stack.

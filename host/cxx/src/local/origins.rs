@@ -44,7 +44,8 @@ impl Origins {
         let (inputs, is_load) = (std::array::from_fn(|_| reads.next()), pipe == Pipe::Mte2);
         for print in footprints.iter().filter(|print| print.role != Role::Read) {
             let is_scratch = print.role != Role::Write;
-            self.latest.insert(print.run, Write { sequence: self.count, name, site: *site, is_scratch, is_load, inputs });
+            self.latest
+                .insert(print.run, Write { sequence: self.count, name, site: *site, is_scratch, is_load, inputs });
         }
     }
 
@@ -69,7 +70,9 @@ impl Origins {
             let call = format!("{}{}", write.name, line(&write.site));
             story.push(match write {
                 Write { is_scratch: true, .. } => format!("{call} has used {it} as scratch"),
-                Write { is_load: true, .. } => format!("{it} comes from {call}, which found no value in device memory or left padding"),
+                Write { is_load: true, .. } => {
+                    format!("{it} comes from {call}, which found no value in device memory or left padding")
+                }
                 _ => format!("{it} comes from {call}"),
             });
             // The same lane if that will do, or else any.
@@ -78,7 +81,7 @@ impl Origins {
             let same = inputs().filter_map(|&input| Some(input.start + at - run.start).filter(|&it| has(input, it)));
             let any = inputs().flat_map(|input| input.pieces());
             let any = any.filter_map(|piece| Some(memory.first(piece.clone(), false)).filter(|&it| it < piece.end));
-            match same.filter(is_undefined).chain(any).next() {
+            match same.filter(is_undefined).chain(any).find(|&input| !has(run, input)) {
                 Some(input) => at = input,
                 None => break,
             }

@@ -11,14 +11,14 @@ use super::pipe;
 use crate::abi::{Arguments, EventCall, Service};
 use crate::fault::{Judged, broken, intact};
 use crate::local::{
-    Bank, Event, Inside, Instruction, Mutexes, Order, Pipe, Role, Spelling, Token, event_id, generation,
+    Bank, Core, Event, Inside, Instruction, Mutexes, Order, Pipe, Role, Spelling, Token, event_id, generation,
 };
 
 /// Judges an instruction against those that its core has not waited for, and adds it to them. [`tell`] must follow.
 #[inline]
 pub(super) fn issue(
     caller: Caller,
-    &Instruction { name, pipe, inside, spelling, footprints }: &Instruction,
+    instruction @ &Instruction { name, pipe, inside, spelling, footprints }: &Instruction,
 ) -> Judged<()> {
     let nature = match spelling {
         Spelling::Element => Nature::Element,
@@ -30,7 +30,7 @@ pub(super) fn issue(
         (Touch { work: Work { name, pipe, nature }, run: print.run, writes: print.role != Role::Read }, print.role)
     });
     let mut core = caller.core()?;
-    let (pipes, mut conflict) = (&mut core.pipes, None);
+    let (Core { pipes, origins, .. }, mut conflict) = (&mut *core, None);
     // A call of several steps writes its result after its barrier.
     let is_late = |role| inside == Inside::Barrier && role == Role::Write;
     for late in [false, true] {
@@ -43,6 +43,9 @@ pub(super) fn issue(
     }
     if touches.clone().any(|(touch, _)| pipe != Pipe::S || touch.writes) {
         let site = caller.site();
+        if pipe != Pipe::S {
+            origins.note(instruction, &site);
+        }
         if let Some(kept) = &mut *caller.program().touches.borrow_mut() {
             kept.extend(touches.clone().map(|(touch, _)| (touch, site)));
         }

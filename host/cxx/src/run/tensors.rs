@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hccl_sched_core::Rule;
-use hccl_sched_sim::guest::{LoadKind, Request};
+use hccl_sched_sim::guest::{LoadKind, Program, Request, Site};
 
 use super::actor::Caller;
 use super::{access, calls, cores, sync};
@@ -66,11 +66,28 @@ pub(super) fn get_value(caller: Caller, &[tensor, at, bytes, to, used, ..]: &Arg
     let from = caller.core()?.memory.pointer(range.start);
     caller.copy(to, from, bytes);
     if used != 0 && !is_usable {
-        caller.report(
-            Rule::UninitialisedRead,
-            "GetValue reads an element that was never written, or was computed from one",
-        );
+        uninitialised(caller, "GetValue reads an uninitialised element", range)?;
     }
+    Ok(())
+}
+
+/// Reports a load, and says where its value comes from.
+#[cold]
+#[inline(never)]
+fn uninitialised(caller: Caller, deed: &str, range: Range<u32>) -> Judged<()> {
+    let line = |site: &Site| {
+        let place = caller.program().locate(site).into_iter().next();
+        place
+            .map(|at| format!(" at {}:{}", at.file.file_name().unwrap_or_default().display(), at.line))
+            .unwrap_or_default()
+    };
+    let core = caller.core()?;
+    let story = core.origins.explain(&core.memory, core.memory.first(range.clone(), false).min(range.end - 1), line);
+    drop(core);
+    caller.report(
+        Rule::UninitialisedRead,
+        &if story.is_empty() { deed.into() } else { format!("{deed}: {}", story.join("; ")) },
+    );
     Ok(())
 }
 
@@ -135,7 +152,7 @@ pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<
         let memory = &mut caller.core()?.memory;
         memory.edit(range.clone(), true);
         memory.lend(range);
-    } else if !cores::before_load(caller, range)? {
+    } else if !cores::before_load(caller, range.clone())? {
         if load == Some(Access::Bulk) {
             // A copy may take padding along, but not a product that was skipped.
             if caller.me().skip_products {
@@ -143,7 +160,7 @@ pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<
             }
             return Ok(());
         }
-        caller.report(Rule::UninitialisedRead, "a value is loaded from local memory that nothing has initialised");
+        uninitialised(caller, "an uninitialised value is loaded from local memory", range)?;
     }
     Ok(())
 }

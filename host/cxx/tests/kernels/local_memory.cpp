@@ -37,7 +37,9 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE Exp(b, a, 8);  // => unsupported-type: no Exp of int32_t
     CASE LocalTensor<half>(TPosition::A2, 0, 16).GetValue(0);  // => refused: no access to L0A
 
-    CASE b.GetValue(0);  // => uninitialised-read: GetValue
+    CASE b.GetValue(0);  // => uninitialised-read: GetValue reads an uninitialised element: nothing has written it
+    CASE { PipeBarrier<PIPE_ALL>(); Add(a, a, b, 8); a.GetValue(0); }  // => uninitialised-read: nothing has written an input of that
+    CASE { DataCopy(b, own, 8); PipeBarrier<PIPE_ALL>(); Adds(a, b, 1, 8); a.GetValue(0); }  // => uninitialised-read: an input of that comes from DataCopy at local_memory.cpp
     CASE a(0) = b(0);  // => uninitialised-read: local memory
     CASE { Add(a, a, b, 8); a.GetValue(8); }  // => pass
     CASE { Add(a, a, b, 8); a.GetValue(7); }  // => uninitialised-read: GetValue

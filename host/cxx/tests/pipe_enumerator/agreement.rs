@@ -68,7 +68,9 @@ pub(crate) fn agree(family: &Family, platform: Platform, first_seed: u64) {
                 (Outcome::Fails(failure), Verdict::Fail) => Judgement::BothFail(failure),
                 (_, Verdict::Pass) => Judgement::BothPass,
                 (Outcome::HoldsByLuck, Verdict::Fail) => Judgement::HarmlessMisuse,
-                (Outcome::HoldsByAnswer, Verdict::Fail) if report.errors().all(|it| it.rule == Rule::PipeRace) => Judgement::OrderedByAnswer,
+                (Outcome::HoldsByAnswer, Verdict::Fail) if report.errors().all(|it| it.rule == Rule::PipeRace) => {
+                    Judgement::OrderedByAnswer
+                }
                 (_, Verdict::Fail) => Judgement::FalseError,
                 _ => Judgement::Inconclusive,
             };

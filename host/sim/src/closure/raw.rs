@@ -97,7 +97,13 @@ impl<'a> Link<'a> {
 
     /// With `pipes`, the copy runs on MTE3.
     #[track_caller]
-    pub(super) fn copy_out(&self, device: u64, local: &mut [u8], atomic: Option<(DataType, ReduceOp)>, pipes: Option<&RefCell<Pipes>>) {
+    pub(super) fn copy_out(
+        &self,
+        device: u64,
+        local: &mut [u8],
+        atomic: Option<(DataType, ReduceOp)>,
+        pipes: Option<&RefCell<Pipes>>,
+    ) {
         let mut defined = vec![1; local.len()];
         let mut pieces = pieces(device, local, &mut defined);
         pieces.issue = pipes.and_then(|pipes| pipes.borrow_mut().copy(Pipe::Mte3, &pieces, true));

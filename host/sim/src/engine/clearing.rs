@@ -5,6 +5,7 @@ use super::access::Place;
 use super::findings::Detail;
 use crate::clock::ActorId;
 use crate::memory::{BLOCK, Version, cut};
+use crate::wait::Target;
 
 fn is_zero(version: &Version) -> bool {
     version.new.iter().all(|&cell| cell as u8 == 0)
@@ -25,17 +26,23 @@ impl Execution<'_> {
         })
     }
 
-    /// Explains an endless poll of these places, if one of its flags was cleared.
-    pub(super) fn tell_clearing(&self, poller: ActorId, mut places: impl Iterator<Item = Place>) -> Option<Detail> {
+    /// Explains an endless poll of these targets, if one of its flags was cleared.
+    pub(super) fn tell_clearing(&self, poller: ActorId, targets: &[Target]) -> Option<Detail> {
+        let buffers = targets.iter().filter_map(|target| match *target {
+            Target::Memory { buffer, .. } => Some((buffer, *target)),
+            Target::Query { .. } => None,
+        });
+        let mut places = buffers.flat_map(|(buffer, target)| target.ranges().map(move |range| Place { buffer, range }));
         let (buffer, (set, clear)) = places.find_map(|place| Some((place.buffer, self.lost_flag(poller, &place)?)))?;
         let (flag, clearer) = (self.memory.describe(buffer, &set.range), clear.access.actor);
         let start = set.range.start.max(clear.range.start);
-        let detail = Detail::new(format!("{poller} polls forever: {clearer} clears {flag} before the poll has seen it set"))
-            .here("this loop never ends")
-            .label(clear.access.site, format!("{clearer} clears the flag here"))
-            .access(&clear.access, start)
-            .label(set.access.site, format!("{} has set it here", set.access.actor))
-            .access(&set.access, start);
+        let detail =
+            Detail::new(format!("{poller} polls forever: {clearer} clears {flag} before the poll has seen it set"))
+                .here("this loop never ends")
+                .label(clear.access.site, format!("{clearer} clears the flag here"))
+                .access(&clear.access, start)
+                .label(set.access.site, format!("{} has set it here", set.access.actor))
+                .access(&set.access, start);
         Some(detail.note("clear a flag before its sender can set it, or after every poll has seen it"))
     }
 }

@@ -9,6 +9,7 @@ mod actor;
 mod barrier;
 mod batch;
 mod cache;
+mod clearing;
 mod client;
 mod communicator;
 mod findings;

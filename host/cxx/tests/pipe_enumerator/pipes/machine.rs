@@ -247,7 +247,9 @@ pub(crate) fn enumerate(platform: Platform, program: &Program) -> Outcome {
     let outcome = run([first.clone(), second.clone()], false);
     let races_alone = |code| run(code, true) == Outcome::Fails(Failure::LocalRace);
     match outcome {
-        Outcome::Holds if [[first, Vec::new()], [Vec::new(), second]].into_iter().any(races_alone) => Outcome::HoldsByAnswer,
+        Outcome::Holds if [[first, Vec::new()], [Vec::new(), second]].into_iter().any(races_alone) => {
+            Outcome::HoldsByAnswer
+        }
         _ => outcome,
     }
 }

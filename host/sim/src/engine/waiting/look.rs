@@ -246,6 +246,9 @@ impl Execution<'_> {
             let Some(&first) = targets.first() else {
                 return Detail::new(format!("{id} polls forever")).here("this loop never ends");
             };
+            if let Some(detail) = this.tell_clearing(id, targets) {
+                return detail;
+            }
             let mut detail =
                 Detail::new(format!("{id} polls {} forever", this.name_target(first))).here("this loop never ends");
             for &target in targets.iter().take(4) {
