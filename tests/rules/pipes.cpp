@@ -10,6 +10,7 @@
 // case: --platform a2 --auto-sync off -DCASE=no_scalar_event => pass with pipe-race
 // case: --platform a2 -DCASE=no_scalar_event+pointer => pass with pipe-race
 // case: --platform a2,950 -DCASE=no_copy_barrier => pipe-race
+// case: --platform a2 -DCASE=store_behind_load => pipe-race
 // case: --platform a2 -DCASE=no_final_barrier => pass with pipe-race
 #include "common.h"
 
@@ -33,6 +34,7 @@ __global__ __aicore__ void Quadruple(GM_ADDR x, GM_ADDR y) {
     if (!Is("no_copy_barrier")) PipeBarrier<PIPE_MTE3>();
 
     DataCopy(row, View(x), kLine);
+    if (Is("store_behind_load")) Ints(x)[0] = 5;
     Order<HardEvent::MTE2_V>("no_load_event");
     Add(row, row, row, kLine);
     if (!Is("no_vector_barrier")) PipeBarrier<PIPE_V>();

@@ -90,7 +90,7 @@ pub(crate) fn agree(family: &Family, platform: Platform, first_seed: u64) {
     assert!(
         disagreements.is_empty(),
         "the shortest disagreements:\n{}",
-        disagreements[..disagreements.len().min(5)].join("\n\n")
+        disagreements[..disagreements.len().min(8)].join("\n\n")
     );
     if cases >= CASES {
         let share = |judgement| tally.get(&judgement).map_or(0.0, |&count| count as f64 / cases as f64);

@@ -220,6 +220,9 @@ pub(crate) fn generate(platform: Platform, seed: u64) -> Program {
     let (queueing, scalar) = ([0, 0, 75][rng.usize(..3)], [0, 0, 70][rng.usize(..3)]);
     let spread = rng.u8(2..=4);
     let mut it = Generator { rng, cores, orderings: 0, cross_flags: 0, values: 0, focus, spread, stored: [false; 8] };
+    // Chance alone seldom loads a cell on both sides of a store to it.
+    let reloaded = it.chance(15).then_some((core, focus + 1));
+    reloaded.into_iter().for_each(|(core, cell)| it.access(core, Op::Load { cell }));
     for _ in 0..it.rng.u8(3..=if queueing > 0 { 14 } else { 8 }) {
         if it.chance(if queueing > 0 { 10 } else { 30 }) {
             it.hand_over(core, 1 - core);
@@ -230,6 +233,13 @@ pub(crate) fn generate(platform: Platform, seed: u64) -> Program {
     }
     while it.cores[core].buffers[1..] != [0; 3] {
         it.queue_step(core, true);
+    }
+    if let Some((reader, cell)) = reloaded {
+        it.access(core, Op::CopyOut { local: 0, cell, cells: 1 });
+        if core != reader {
+            it.hand_over(core, reader);
+        }
+        it.access(reader, Op::Load { cell });
     }
 
     let (mut is_kept, mut order) = (vec![true; it.orderings + 1], Vec::from_iter(1..=it.orderings));

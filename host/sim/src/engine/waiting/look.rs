@@ -13,7 +13,7 @@ use crate::engine::findings::Detail;
 use crate::engine::{Execution, Served, Stop};
 use crate::guest::{LoadKind, Pieces, Request};
 use crate::knowledge::Kind;
-use crate::memory::{BLOCK, Cells, DEFINED, Role, cut};
+use crate::memory::{Access, BLOCK, Cells, DEFINED, Role, Via, cut};
 use crate::sites::SiteId;
 use crate::wait::{Key, Options, Target, digest};
 
@@ -165,6 +165,12 @@ impl Execution<'_> {
     pub(in crate::engine) fn look(&mut self, id: ActorId, key: Key, request: &Request) -> Served {
         match (*request, key.target) {
             (Request::CopyIn(pieces), _) => self.on_pipe(id, &pieces, false, |this| {
+                let clock = &this.actors[id].clock;
+                if clock.pipe().is_some() {
+                    let load =
+                        Access::new(clock, key.site, Via::DataCopy, &(pieces.device..pieces.device + pieces.bytes));
+                    this.looks.copies.push((key.target, clock.now, load));
+                }
                 deliver(&pieces, &this.observe(id, key));
                 Ok(0)
             }),

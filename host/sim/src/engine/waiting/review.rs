@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::clock::{ActorId, Clock, Moment};
 use crate::engine::Execution;
 use crate::knowledge::Kind;
-use crate::memory::{Access, Via};
+use crate::memory::{Access, BLOCK, Race, Version, Via, cut};
 use crate::sites::SiteId;
 use crate::wait::{Forecast, Key, Options, Target};
 
@@ -36,6 +36,8 @@ pub(super) struct Sighting {
 pub(in crate::engine) struct Looks {
     pub(super) branches: Vec<Branch>,
     pub(super) made: Vec<Sighting>,
+    /// The looks that a pipe has made: when the scalar unit issued each, and its access.
+    pub(super) copies: Vec<(Target, Moment, Access)>,
     /// Those of the searches, each with a digest of the candidates that it was offered.
     pub(super) searched: Vec<(Key, Clock, u64)>,
     pub(super) unsearched: FxHashMap<(ActorId, Key), Clock>,
@@ -87,7 +89,7 @@ impl Execution<'_> {
     }
 
     pub(in crate::engine) fn review(&mut self) -> Review {
-        let Looks { branches, made, searched, unsearched, divergent, assumed, crowded, is_erratic } =
+        let Looks { branches, made, copies, searched, unsearched, divergent, assumed, crowded, is_erratic } =
             std::mem::take(&mut self.looks);
         let mut review = Review { branches, divergent, assumed, crowded, is_erratic, ..Review::default() };
         if self.knowledge.has_grown() || !self.knowledge.has_looks() {
@@ -110,6 +112,7 @@ impl Execution<'_> {
         racing.retain(|&site| !self.knowledge.traits(site).polls);
         racing.into_iter().for_each(|site| _ = self.knowledge.classify(site, Kind::Plain));
         self.judge_outputs(&made);
+        self.judge_open_copies(&copies);
         if !self.findings.drafts.is_empty() {
             review.contradictions = self.contradictions(&made);
         }
@@ -122,6 +125,23 @@ impl Execution<'_> {
             review.forecast = Some(Forecast { history, turns });
         }
         review
+    }
+
+    /// A store that follows the issue of a copy is none that it waits for, so it must follow the copy's end too.
+    fn judge_open_copies(&mut self, copies: &[(Target, Moment, Access)]) {
+        for &(target, issued, load) in copies {
+            let Target::Memory { buffer, .. } = target else { continue };
+            let race = target.ranges().flat_map(|range| cut(range, BLOCK)).find_map(|range| {
+                let ended = load.moment_at(range.start);
+                let is_early = |store: &&Version| store.clock.knows(issued) && !store.clock.knows(ended);
+                let store = self.memory.history.newest_first(range.clone()).find(is_early)?;
+                let range = range.start.max(store.range.start)..range.end.min(store.range.end);
+                Some((store.access, Race { other: load, other_writes: false, range }))
+            });
+            if let Some((store, race)) = race {
+                self.race(buffer, store, true, race);
+            }
+        }
     }
 
     /// A round's output is no flag.
