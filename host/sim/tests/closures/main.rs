@@ -4,6 +4,7 @@ mod flags;
 mod limits;
 mod memory;
 mod queue;
+mod safety;
 mod shortcuts;
 
 use hccl_sched_sim::{Checker, Core, KernelType, Platform, Report};

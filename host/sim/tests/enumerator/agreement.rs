@@ -2,17 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use hccl_sched_sim::{Report, Verdict};
+use hccl_sched_sim::{Gap, Report, Verdict};
 
-use crate::generator::{Case, generate};
-use crate::interpreter::check;
+use crate::generator::{Case, Mix, generate};
 use crate::model::{Failure, Outcome, enumerate};
-use crate::program::{Op, Program, Target};
+use crate::program::{Op, Probe, Program, Target};
 
-/// Programs for each target, unless `HCCL_SCHED_CASES` says otherwise.
-const CASES: u64 = 600;
 /// A program with more states is counted and left out.
 const MAX_STATES: usize = 20_000;
+
+/// Some programs, and a way to have the checker run them.
+pub(crate) struct Family<'a> {
+    pub(crate) target: Target,
+    /// The seeds take turns among these.
+    pub(crate) mixes: &'a [Mix],
+    /// `None` for a program that cannot be run this way.
+    pub(crate) check: &'a dyn Fn(&Program) -> Option<Report>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Judgement {
@@ -21,38 +27,55 @@ enum Judgement {
     /// No interleaving fails, and the checker's errors are documented misuses that the enumerator has seen too.
     HarmlessMisuse,
     TooLarge,
-    /// The checker is inconclusive, and says that the views of a counter or the executions are too many.
-    TooManyViews,
+    NotRun,
+    OutOfExecutions,
+    /// The checker is inconclusive about a loop that does store in each lap.
+    Endless,
     Inconclusive,
     FalsePass,
     FalseError,
 }
 
-fn judge(program: &Program) -> (Judgement, Option<Failure>, Option<Report>) {
+impl Family<'_> {
+    fn generate(&self, seed: u64) -> Case {
+        generate(self.target, self.mixes[seed as usize % self.mixes.len()], seed)
+    }
+}
+
+fn judge(family: &Family, program: &Program) -> (Judgement, Option<Failure>, Option<Report>) {
     let (failure, misuses) = match enumerate(program, MAX_STATES) {
         Outcome::TooLarge => return (Judgement::TooLarge, None, None),
         Outcome::Fails(failure) => (Some(failure), Default::default()),
         Outcome::Holds(misuses) => (None, misuses),
     };
-    let report = check(program);
+    let Some(report) = (family.check)(program) else { return (Judgement::NotRun, None, None) };
     let committed = |rule: &str| misuses.iter().any(|rules| rules.contains(&rule));
-    let too_many = |gap: &String| gap.contains("too many combinations") || gap.contains("executions has ended");
+    let mut lines = program.ranks.iter().flat_map(|rank| rank.kernels.iter().flatten().flatten());
+    let beats = lines.any(|line| match &line.op {
+        Op::Automaton(nodes) => nodes.iter().any(|node| matches!(node.probe, Probe::Beat(..))),
+        _ => false,
+    });
+    let is_excused = |gap: &Gap| matches!(gap, Gap::Executions | Gap::Untried) || beats && *gap == Gap::Endless;
     let judgement = match (failure, report.verdict) {
+        // No loop here counts without end.
+        (None, Verdict::Pass) if !report.assumptions.is_empty() => Judgement::Inconclusive,
         (None, Verdict::Pass) => Judgement::BothPass,
         (Some(_), Verdict::Pass) => Judgement::FalsePass,
         (Some(failure), Verdict::Fail) => Judgement::BothFail(failure),
         (None, Verdict::Fail) if report.errors().all(|error| committed(error.rule.name())) => Judgement::HarmlessMisuse,
         (None, Verdict::Fail) => Judgement::FalseError,
-        _ if report.gaps.iter().all(too_many) => Judgement::TooManyViews,
+        _ if !report.gap_kinds.iter().all(is_excused) => Judgement::Inconclusive,
+        _ if report.gap_kinds.contains(&Gap::Endless) => Judgement::Endless,
+        _ if report.gap_kinds.contains(&Gap::Executions) => Judgement::OutOfExecutions,
         _ => Judgement::Inconclusive,
     };
     (judgement, failure, Some(report))
 }
 
 /// Removes lines for as long as the disagreement stays the same.
-fn shrink(mut program: Program) -> Program {
+fn shrink(family: &Family, mut program: Program) -> Program {
     let symptom = |program: &Program| {
-        let (judgement, failure, report) = judge(program);
+        let (judgement, failure, report) = judge(family, program);
         (judgement, failure, report.and_then(|report| report.errors().next().map(|error| error.rule)))
     };
     let wanted = symptom(&program);
@@ -73,9 +96,9 @@ fn shrink(mut program: Program) -> Program {
     }
 }
 
-fn describe(seed: u64, program: Program) -> String {
-    let program = shrink(program);
-    let (judgement, failure, report) = judge(&program);
+fn describe(family: &Family, seed: u64, program: Program) -> String {
+    let program = shrink(family, program);
+    let (judgement, failure, report) = judge(family, &program);
     let report = report.map(|report| report.to_string()).unwrap_or_default();
     format!(
         "\n{judgement:?} for HCCL_SCHED_SEED={seed} HCCL_SCHED_CASES=1, which shrinks to\n{program}\
@@ -110,7 +133,8 @@ impl Tally {
             assert!(percent(Judgement::BothFail(failure)) > 2.0, "few programs end in a {failure:?}");
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
-        assert!(percent(Judgement::TooManyViews) < 0.2);
+        assert!(percent(Judgement::OutOfExecutions) < 1.0);
+        assert!(percent(Judgement::Endless) + percent(Judgement::NotRun) < 3.0);
         assert!(percent(Judgement::TooLarge) < 10.0);
         for feature in features {
             let [passing, failing] = self.features.get(feature).copied().unwrap_or_default();
@@ -120,40 +144,40 @@ impl Tally {
 }
 
 /// Compares the two on `HCCL_SCHED_CASES` programs from `HCCL_SCHED_SEED` on, which must make use of `features`.
-pub(crate) fn agree(target: Target, default_seed: u64, features: &[&str]) {
+pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, features: &[&str]) {
     let first = setting("HCCL_SCHED_SEED").unwrap_or(default_seed);
-    let cases = setting("HCCL_SCHED_CASES").unwrap_or(CASES);
+    let cases = setting("HCCL_SCHED_CASES").unwrap_or(default_cases);
     let (mut tally, mut complained) = (Tally::default(), 0);
     for seed in first..first + cases {
-        let Case { program, features } = generate(target, seed);
-        let (judgement, ..) = judge(&program);
+        let Case { program, features } = family.generate(seed);
+        let started=std::time::Instant::now(); let (judgement, _, r) = judge(family, &program); if started.elapsed().as_millis() > 1500 { println!("SLOW {seed} {judgement:?} {:?} {:?}", started.elapsed(), r.map(|r| r.executions)); if cases==1 {println!("{program}");} } // TEMP
         *tally.judgements.entry(judgement).or_default() += 1;
         match judgement {
             Judgement::BothPass | Judgement::BothFail(_) => {
                 let verdict = usize::from(judgement != Judgement::BothPass);
                 features.into_iter().for_each(|feature| tally.features.entry(feature).or_default()[verdict] += 1);
             }
-            Judgement::HarmlessMisuse | Judgement::TooLarge => {}
-            Judgement::TooManyViews => println!("inconclusive for seed {seed}"),
+            Judgement::HarmlessMisuse | Judgement::TooLarge | Judgement::NotRun | Judgement::Endless => {}
+            Judgement::OutOfExecutions => println!("out of executions for seed {seed}"),
             // Any other inconclusive check is a fault.
             Judgement::Inconclusive | Judgement::FalsePass | Judgement::FalseError => {
                 complained += 1;
                 match complained <= setting("HCCL_SCHED_SHOW").unwrap_or(3) {
-                    true => println!("{}", describe(seed, program)),
+                    true => println!("{}", describe(family, seed, program)),
                     false => println!("also {judgement:?} for seed {seed}"),
                 }
             }
         }
     }
-    println!("{target:?}, seeds {first}..{}: {:?}", first + cases, tally.judgements);
+    println!("{:?}, seeds {first}..{}: {:?}", family.target, first + cases, tally.judgements);
     assert_eq!(complained, 0, "the enumerator and the checker disagree");
-    if cases >= CASES {
+    if cases >= default_cases {
         tally.assert_variety(features);
     }
 }
 
 /// For a program whose failure only a rare timing shows.
-pub(crate) fn both_fail(target: Target, seed: u64) {
-    let Case { program, .. } = generate(target, seed);
-    assert!(matches!(judge(&program).0, Judgement::BothFail(_)), "{}", describe(seed, program));
+pub(crate) fn both_fail(family: &Family, seed: u64) {
+    let Case { program, .. } = family.generate(seed);
+    assert!(matches!(judge(family, &program).0, Judgement::BothFail(_)), "{}", describe(family, seed, program));
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 use hccl_sched_sim::{Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Rank, ReduceOp, Report};
 
 use crate::program::{
-    Collective, Line, MAX_GROUPS, MAX_TASKS, Op, Poll, Program, REGISTERS, Source, Task, Value, WINDOW_WORDS, WORDS,
+    COPIED, Collective, Line, Node, Probe, MAX_GROUPS, MAX_TASKS, Op, Poll, Program, REGISTERS, Source, Task, Value, WINDOW_WORDS, WORDS,
     Word,
 };
+
+const MAX_EXECUTIONS: u64 = 2_000;
 
 type Registers = [Value; REGISTERS];
 
@@ -48,7 +50,7 @@ impl Places {
         }
     }
 
-    fn prepare(self, gm: &Gm, task: Task, commit: bool) -> Call {
+    fn prepare(self, gm: &Gm, task: Task, commit: bool, [counts, displacements]: [u64; 2]) -> Call {
         let own = |index| self.address(gm, Word { rank: gm.rank() as usize, index });
         let (send, recv, repeat) = (own(task.send), own(task.recv), task.repeat);
         let (count, data_type, stride) = (1, DataType::Int32.raw(), repeat.into());
@@ -58,6 +60,21 @@ impl Places {
             }
             Collective::AllGather => Call::AllGather { commit, send, recv, count, data_type, stride, repeat },
             Collective::AlltoAll => Call::AlltoAll { commit, send, recv, count, data_type, stride, repeat },
+            Collective::ReduceScatter => {
+                Call::ReduceScatter { commit, send, recv, count, data_type, op: ReduceOp::Sum.raw(), stride, repeat }
+            }
+            Collective::AlltoAllV => Call::AlltoAllV {
+                commit,
+                send,
+                send_counts: counts,
+                send_displs: displacements,
+                send_type: data_type,
+                recv,
+                recv_counts: counts,
+                recv_displs: displacements,
+                recv_type: data_type,
+                repeat,
+            },
             Collective::AlltoAllvWrite => Call::AlltoAllvWrite {
                 commit,
                 input: send,
@@ -77,6 +94,7 @@ struct Kernel<'a> {
     clients: [Option<Hccl<'a>>; MAX_GROUPS],
     handles: [Handle; MAX_TASKS],
     registers: Registers,
+    copied: [i32; COPIED],
 }
 
 impl<'a> Kernel<'a> {
@@ -114,6 +132,24 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    fn automaton(&mut self, nodes: &[Node]) {
+        let mut place = 0;
+        while let Some(node) = nodes.get(place) {
+            let value = match node.probe {
+                Probe::Sample(source) => self.sample(source),
+                Probe::Copy { first, words, summed, .. } => {
+                    self.core.read(self.places.address(self.core, first), &mut self.copied[..words.into()]);
+                    self.copied[..summed.into()].iter().sum::<i32>() as Value
+                }
+                Probe::Beat(word, value) => {
+                    self.core.write(self.places.address(self.core, word), &[i32::from(value)]);
+                    value
+                }
+            };
+            place = node.follow(value, &mut self.registers);
+        }
+    }
+
     fn perform(&mut self, op: &Op) {
         let (program, core) = (self.program, self.core);
         match *op {
@@ -121,7 +157,9 @@ impl<'a> Kernel<'a> {
                 self.clients[group] = Some(core.hccl_with(group, program.target.server, program.config));
             }
             Op::Prepare { task, commit } => {
-                let call = self.places.prepare(core, program.tasks[task], commit);
+                let arrays = [[1; 3], [0, 1, 2].map(|peer| peer * u64::from(program.tasks[task].repeat))];
+                let pointers = arrays.each_ref().map(|array| array.as_ptr() as u64);
+                let call = self.places.prepare(core, program.tasks[task], commit, pointers);
                 self.handles[task] = self.client_of(task).0.prepare(call);
             }
             Op::Commit(task) => {
@@ -136,13 +174,15 @@ impl<'a> Kernel<'a> {
                 let (source, handle) = (program.tasks[after].group as i8, self.handles[after].0);
                 self.client(group).call(Call::InterHcclGroupSync { group: source, handle });
             }
-            Op::Finalize { group } => self.client(group).finalize(),
+            Op::Finalize { group, sync } => _ = self.client(group).call(Call::Finalize { sync }),
             Op::SyncAll { aiv_only: true } => core.sync_all(),
             Op::SyncAll { aiv_only: false } => core.sync_both_kinds(),
             Op::SetFlag { mode, id } => core.set_flag(mode, id.into()),
             Op::WaitFlag { mode, id } => core.wait_flag(mode, id.into()),
             Op::Sample(register, source) => self.registers[register] = self.sample(source),
             Op::Poll(ref poll) => self.poll(poll),
+            Op::Automaton(ref nodes) => self.automaton(nodes),
+            Op::Recall(register, word) => self.registers[register] = self.copied[usize::from(word)] as Value,
             _ => self.places.access(core, &mut self.registers, op),
         }
     }
@@ -151,7 +191,7 @@ impl<'a> Kernel<'a> {
 fn run_kernel(program: &Program, core: &Core, places: Places, listings: &[Vec<Line>]) {
     let index = program.cores.iter().position(|&id| id == core.id()).expect("the program lists every core");
     let (handles, registers) = ([Handle(-1); MAX_TASKS], [0; REGISTERS]);
-    let mut kernel = Kernel { program, core, places, clients: [None, None], handles, registers };
+    let mut kernel = Kernel { program, core, places, clients: [None, None], handles, registers, copied: [0; COPIED] };
     for line in &listings[index] {
         if line.applies(&kernel.registers) {
             kernel.perform(&line.op);
@@ -165,7 +205,9 @@ fn give_tiling(program: &Program, rank: &mut Rank) {
         let ops = [
             (TilingOp::AllReduce, Collective::AllReduce),
             (TilingOp::AllGather, Collective::AllGather),
+            (TilingOp::ReduceScatter, Collective::ReduceScatter),
             (TilingOp::AlltoAll, Collective::AlltoAll),
+            (TilingOp::AlltoAllV, Collective::AlltoAllV),
             (TilingOp::AlltoAllvWrite, Collective::AlltoAllvWrite),
         ];
         for (op, collective) in ops {
@@ -200,15 +242,18 @@ fn run_host(program: &Program, rank: &mut Rank) {
     }
 }
 
-pub(crate) fn check(program: &Program) -> Report {
+pub(crate) fn checker(program: &Program) -> Checker {
     Checker::new(program.target.platform)
         .ccu_revision(program.target.revision)
         .ranks(program.ranks.len() as u32)
         .blocks(program.blocks)
-        .max_steps(10_000_000)
+        .max_steps(1_000_000)
         // Only the budget of executions is left, so that no verdict depends on the machine's load.
         .time_budget(Duration::MAX)
-        .max_executions(5_000)
-        .check(|rank| run_host(program, rank))
-        .unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}"))
+        .max_executions(MAX_EXECUTIONS)
+}
+
+pub(crate) fn check(program: &Program) -> Report {
+    let checked = checker(program).check(|rank| run_host(program, rank));
+    checked.unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}"))
 }

@@ -1,9 +1,10 @@
 //! The checker against a plain enumeration of word-level interleavings, on seeded random programs.
 //!
-//! `HCCL_SCHED_CASES` sets the number of programs for each of the five servers, and `HCCL_SCHED_SEED` the first seed.
+//! `HCCL_SCHED_CASES` sets the number of programs for each test, and `HCCL_SCHED_SEED` the first seed.
 //! With `--nocapture` the tests print their counts. A disagreement is shrunk and printed with its seed.
 
 mod agreement;
+mod binding;
 mod generator;
 mod interpreter;
 mod model;
@@ -11,7 +12,9 @@ mod program;
 
 use hccl_sched_sim::{CcuRevision, Platform, ServerType};
 
-use crate::agreement::{agree, both_fail};
+use crate::agreement::{Family, agree, both_fail};
+use crate::binding::Binding;
+use crate::generator::Mix;
 use crate::program::Target;
 
 /// What the programs of every server must make use of, both with and without a failure.
@@ -44,41 +47,69 @@ const COMMON: &[&str] = &[
     "litmus test",
 ];
 const QUERY: &[&str] = &["Query once", "Query in a loop", "Query in batches", "Query in a litmus test"];
+const ON_950: &[&str] = &["Finalize<false>"];
+const ON_CCU: &[&str] = &["AlltoAllvWrite", "AlltoAllV", "ReduceScatter"];
+const LOOPS: &[&str] = &[
+    "a sticky loop",
+    "a toggling loop",
+    "a counting loop",
+    "a loop that keeps a value",
+    "either of two flags",
+    "a sum of flags",
+    "a copied word is read later",
+    "a heartbeat",
+];
 
-fn aicpu(platform: Platform) -> Target {
-    Target { platform, server: ServerType::Aicpu, revision: CcuRevision::A }
+fn closures(platform: Platform, server: ServerType, revision: CcuRevision) -> Family<'static> {
+    let target = Target { platform, server, revision };
+    Family { target, mixes: &[Mix::Basic, Mix::Rich], check: &|program| Some(interpreter::check(program)) }
 }
 
-fn ccu(revision: CcuRevision) -> Target {
-    Target { platform: Platform::Ascend950, server: ServerType::Ccu, revision }
+fn aicpu(platform: Platform) -> Family<'static> {
+    closures(platform, ServerType::Aicpu, CcuRevision::A)
+}
+
+fn ccu(revision: CcuRevision) -> Family<'static> {
+    closures(Platform::Ascend950, ServerType::Ccu, revision)
 }
 
 #[test]
 fn aicpu_on_a2() {
-    agree(aicpu(Platform::A2), 0, &[COMMON, QUERY].concat());
+    agree(&aicpu(Platform::A2), 0, 600, &[COMMON, QUERY, &["ReduceScatter"]].concat());
 }
 
 #[test]
 fn aicpu_on_a3() {
-    agree(aicpu(Platform::A3), 1_000_000, &[COMMON, QUERY, &["InterHcclGroupSync"]].concat());
+    agree(&aicpu(Platform::A3), 1_000_000, 600, &[COMMON, QUERY, &["InterHcclGroupSync", "AlltoAllV"]].concat());
 }
 
 #[test]
 fn aicpu_on_950() {
-    agree(aicpu(Platform::Ascend950), 2_000_000, &[COMMON, QUERY].concat());
+    agree(&aicpu(Platform::Ascend950), 2_000_000, 600, &[COMMON, QUERY, ON_950].concat());
 }
 
 #[test]
 fn ccu_revision_a() {
-    agree(ccu(CcuRevision::A), 3_000_000, &[COMMON, &["AlltoAllvWrite"]].concat());
+    agree(&ccu(CcuRevision::A), 3_000_000, 600, &[COMMON, ON_950, ON_CCU].concat());
 }
 
 #[test]
 fn ccu_revision_b() {
-    agree(ccu(CcuRevision::B), 4_000_000, &[COMMON, &["AlltoAllvWrite"]].concat());
+    agree(&ccu(CcuRevision::B), 4_000_000, 600, &[COMMON, ON_950, ON_CCU].concat());
+}
+
+#[test]
+fn loops_as_closures() {
+    agree(&Family { mixes: &[Mix::Loops], ..aicpu(Platform::A2) }, 5_000_000, 600, LOOPS);
+}
+
+#[test]
+fn loops_as_ascend_c() {
+    let (target, binding) = (aicpu(Platform::A2).target, Binding::new());
+    agree(&Family { target, mixes: &[Mix::Loops], check: &|program| binding.check(program) }, 6_000_000, 600, LOOPS);
 }
 
 #[test]
 fn a_loop_over_query_and_a_flag_may_end_on_its_first_lap() {
-    both_fail(aicpu(Platform::Ascend950), 2_011_200);
+    both_fail(&aicpu(Platform::Ascend950), 2_011_200);
 }

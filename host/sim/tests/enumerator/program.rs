@@ -12,7 +12,9 @@ pub(crate) const MAX_RANKS: usize = 3;
 pub(crate) const MAX_CORES: usize = 3;
 pub(crate) const MAX_TASKS: usize = 3;
 pub(crate) const MAX_GROUPS: usize = 2;
-pub(crate) const FLAG_IDS: usize = 2;
+pub(crate) const FLAG_IDS: usize = 4;
+/// The most words that one copy polls.
+pub(crate) const COPIED: usize = 3;
 
 pub(crate) type Value = i8;
 pub(crate) type Register = usize;
@@ -66,7 +68,9 @@ pub(crate) struct Task {
 pub(crate) enum Collective {
     AllReduce,
     AllGather,
+    ReduceScatter,
     AlltoAll,
+    AlltoAllV,
     AlltoAllvWrite,
 }
 
@@ -131,6 +135,7 @@ pub(crate) enum Op {
     },
     Finalize {
         group: usize,
+        sync: bool,
     },
     SyncAll {
         aiv_only: bool,
@@ -154,6 +159,10 @@ pub(crate) enum Op {
     Poll(Poll),
     /// A `DataCopy` of this word and the next, in a loop until both pass their tests.
     PollPair(Word, [Test; 2]),
+    /// A waiting loop of any shape. It starts at the first node.
+    Automaton(Vec<Node>),
+    /// Reads a word that the latest `Probe::Copy` has brought, or 0.
+    Recall(Register, u8),
     /// A false expectation.
     Fail,
 }
@@ -169,6 +178,58 @@ pub(crate) struct Poll {
     pub(crate) waited: Option<Register>,
     /// Receives the last value of each lap that fails.
     pub(crate) previous: Option<Register>,
+}
+
+/// One step of a waiting loop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node {
+    pub(crate) probe: Probe,
+    pub(crate) test: Test,
+    /// If the probe's value fails the test, and if it passes.
+    pub(crate) edges: [Edge; 2],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Probe {
+    Sample(Source),
+    /// One `DataCopy` of several words, whose value is the sum of the first `summed`.
+    Copy { first: Word, words: u8, summed: u8, by_vector: bool },
+    /// A `DataCopy` of a value to a word. It gives that value.
+    Beat(Word, Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Edge {
+    pub(crate) update: Update,
+    pub(crate) register: Register,
+    /// Past the last node, the loop has ended.
+    pub(crate) next: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Update {
+    None,
+    Stick,
+    Toggle,
+    /// Up to 2.
+    Count,
+    Keep,
+}
+
+impl Node {
+    /// Takes the edge for a value, and gives the next node.
+    pub(crate) fn follow(&self, value: Value, registers: &mut [Value; REGISTERS]) -> usize {
+        let edge = self.edges[usize::from(self.test.holds(value))];
+        let register = &mut registers[edge.register];
+        *register = match edge.update {
+            Update::None => *register,
+            Update::Stick => 1,
+            Update::Toggle => Value::from(*register == 0),
+            Update::Count => (*register + 1).min(2),
+            Update::Keep => value,
+        };
+        edge.next
+    }
 }
 
 impl From<Op> for Line {
@@ -228,6 +289,10 @@ impl fmt::Display for Line {
                 previous.iter().try_for_each(|register| write!(f, ", else r{register} = that value"))?;
                 waited.iter().try_for_each(|register| write!(f, ", else r{register} = 1"))
             }
+            Op::Automaton(nodes) => nodes.iter().zip(0..).try_for_each(|(Node { probe, test, edges }, place)| {
+                let [no, yes] = edges.map(|it| format!("{:?} r{}, go to {}", it.update, it.register, it.next));
+                write!(f, "{}{place}: {probe:?} {test:?} ? {yes} : {no}", if place == 0 { "" } else { "\n      " })
+            }),
             op => write!(f, "{op:?}"),
         }
     }

@@ -144,3 +144,67 @@ impl Journal {
         (0..self.chunks.len()).filter(|&chunk| self.chunks[chunk].is_used)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    const CAPACITY: u32 = 5 * CHUNK as u32;
+
+    fn plain(pages: &Pages) -> Vec<u8> {
+        pages.map[..pages.capacity + pages.capacity / 8].to_vec()
+    }
+
+    /// Few values and places, so that contents come back.
+    fn scribble(rng: &mut fastrand::Rng, pages: &mut Pages, range: Range<u32>) {
+        let (value, is_bit) = (rng.u8(..2), rng.bool());
+        for at in range.start as usize..range.end as usize {
+            let (place, mask) = if is_bit { (pages.capacity + at / 8, 1 << (at % 8)) } else { (at, 1) };
+            pages.map[place] = (pages.map[place] & !mask) | (value * mask);
+        }
+    }
+
+    #[test]
+    fn saves_restores_and_hashes_like_a_plain_copy() {
+        for seed in 0..100 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut journal, Ok(mut pages)) = (Journal::default(), Pages::new(CAPACITY)) else { panic!("no memory") };
+            let (mut saved, mut digests, mut contents) = (Vec::new(), HashMap::new(), HashMap::new());
+            for _ in 0..200 {
+                let start = rng.u32(..CAPACITY / 256) * 256;
+                let range = start..CAPACITY.min(start + [1, 256, 257, 1024][rng.usize(..4)]);
+                match rng.u32(..16) {
+                    0..4 => {
+                        journal.announce(&pages, range.clone());
+                        scribble(&mut rng, &mut pages, range);
+                    }
+                    4 => {
+                        journal.announce(&pages, range.clone());
+                        journal.lent = range;
+                    }
+                    5 | 6 => scribble(&mut rng, &mut pages, journal.lent.clone()),
+                    7 | 8 => saved.push((journal.save(&pages), plain(&pages), journal.lent.clone())),
+                    9..12 if !saved.is_empty() => {
+                        let (snapshot, copy, lent) = &saved[rng.usize(..saved.len())];
+                        journal.restore(&mut pages, snapshot);
+                        assert!(plain(&pages) == *copy && journal.lent == *lent, "seed {seed}");
+                    }
+                    12 if rng.u32(..4) == 0 => {
+                        journal.end();
+                        saved.clear();
+                    }
+                    _ => {
+                        let (digest, copy) = (journal.digest(&pages), plain(&pages));
+                        assert_eq!(*digests.entry(copy.clone()).or_insert(digest), digest, "seed {seed}");
+                        assert!(*contents.entry(digest).or_insert(copy.clone()) == copy, "seed {seed}");
+                    }
+                }
+            }
+            // The next core gets these pages.
+            pages.recycle(journal.used());
+            assert!(Pages::new(CAPACITY).is_ok_and(|pages| plain(&pages).iter().all(|&byte| byte == 0)), "seed {seed}");
+        }
+    }
+}

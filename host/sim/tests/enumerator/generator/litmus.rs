@@ -4,15 +4,15 @@
 //! sequential consistency rules out is a false error.
 
 use super::queue::Queue;
-use super::{Beat, Draft, Place, beat};
-use crate::program::{Line, Op, Poll, Register, Source, Test, Value, Word};
+use super::{Beat, Draft, Mix, Place, beat};
+use crate::program::{Line, Op, Poll, Probe, Register, Source, Test, Value, Word};
 
-struct Cell {
-    word: Word,
+pub(super) struct Cell {
+    pub(super) word: Word,
     /// The only core that stores to it. Without one it is a counter, to which all may add.
-    owner: Option<Place>,
+    pub(super) owner: Option<Place>,
     /// What it holds, in turn, if the beats run in order.
-    values: Vec<Value>,
+    pub(super) values: Vec<Value>,
 }
 
 /// A register that holds one of `values`.
@@ -30,16 +30,18 @@ struct Litmus {
     /// A word that cores write plainly, if their observations let them.
     contested: Word,
     observations: Vec<Observation>,
+    /// The cores that have polled by copying.
+    copiers: Vec<Place>,
 }
 
 impl Draft {
-    fn any_test(&mut self, values: &[Value]) -> Test {
+    pub(super) fn any_test(&mut self, values: &[Value]) -> Test {
         let value = self.pick(values);
         self.pick(&[Test::Is(value), Test::IsNot(value), Test::AtLeast(value.max(1)), Test::Below(value.max(1))])
     }
 
     /// A test that the last of `values` passes, and mostly not the first.
-    fn final_test(&mut self, values: &[Value]) -> Test {
+    pub(super) fn final_test(&mut self, values: &[Value]) -> Test {
         match values[values.len() - 1] {
             0 => Test::Is(0),
             last => {
@@ -94,6 +96,17 @@ impl Draft {
                 };
                 litmus.cells[cell].values.push(value);
                 op
+            }
+            _ if !litmus.classic && self.enriches(if self.mix == Mix::Loops { 60 } else { 25 }) => {
+                let (count, memory) = (self.rng.usize(1..=2), [0, 1, 1, 2]);
+                let registers: Vec<_> = (0..count).map(|_| self.observation(litmus, place, memory.into())).collect();
+                let nodes = self.automaton(place, (source, &values), &litmus.cells, &registers);
+                litmus.copiers.extend(nodes.iter().any(|it| matches!(it.probe, Probe::Copy { .. })).then_some(place));
+                Op::Automaton(nodes)
+            }
+            _ if litmus.copiers.contains(&place) && self.chance(70) => {
+                self.note("a copied word is read later");
+                Op::Recall(self.observation(litmus, place, [&values[..], &[0, 1]].concat()), cell as u8)
             }
             0..13 => {
                 let future = values[values.len() - 1] + 1;
@@ -150,8 +163,8 @@ impl Draft {
             Cell { word: first.plus(index), owner, values: vec![0] }
         };
         let cells = (0..size.min(3) as u8).map(cell).collect();
-        let mut litmus =
-            Litmus { cast, cells, classic: self.chance(35), contested: first.plus(3), observations: Vec::new() };
+        let (classic, contested) = (self.mix != Mix::Loops && self.chance(35), first.plus(3));
+        let mut litmus = Litmus { cast, cells, classic, contested, observations: Vec::new(), copiers: Vec::new() };
 
         let length = if queue.is_some() || litmus.classic { self.rng.usize(4..8) } else { self.rng.usize(5..13) };
         let mut positions: Vec<_> = (0..length).map(|_| self.rng.usize(..=body.len())).collect();

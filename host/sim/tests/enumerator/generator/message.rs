@@ -1,6 +1,6 @@
 //! The phrase in which cores hand data to another one, through a window.
 
-use hccl_sched_sim::CoreKind;
+use hccl_sched_sim::{CoreKind, KernelType, Platform};
 
 use super::{Beat, Draft, Place, beat, expect};
 use crate::program::{Op, Poll, Register, Source, Test, Value};
@@ -44,7 +44,18 @@ impl Draft {
 
     /// Orders `to` after `from` with the hardware's help, if they are neighbours.
     fn hardware_signal(&mut self, from: Place, to: Place) -> Option<Vec<Beat>> {
-        if from.rank != to.rank || self.chance(50) {
+        let is_one_to_two = self.program.kernel_type == KernelType::MixAic12;
+        let has_mode_4 = is_one_to_two && self.program.target.platform == Platform::Ascend950;
+        if let (true, Some(setter), Some(waiter)) = (has_mode_4 && from.rank == to.rank, from.core, to.core)
+            && (setter == 0) != (waiter == 0)
+            && self.enriches(90)
+        {
+            self.note("flag mode 4");
+            let id = |own: usize, other: usize| if (own, other) == (0, 2) { 18 } else { 2 };
+            let (set, wait) =
+                (Op::SetFlag { mode: 4, id: id(setter, waiter) }, Op::WaitFlag { mode: 4, id: id(waiter, setter) });
+            return Some(vec![beat([from], set), beat([to], wait)]);
+        } else if from.rank != to.rank || self.chance(50) {
             return None;
         } else if self.free_flag_id > 0 || self.chance(40) {
             return Some(vec![self.barrier()]);
@@ -112,6 +123,7 @@ impl Draft {
                 let raise = |which: usize| beat([writers[which]], Op::Store(flags.plus(which as u8), epoch));
                 let until = vec![(Source::Flag(flags), tests[0]), (Source::Flag(flags.plus(1)), tests[1])];
                 let wait = if self.chance(50) { Op::PollPair(flags, tests) } else { poll(until, false, None) };
+                let wait = if self.enriches(60) { self.sum_of(flags, 2 * epoch) } else { wait };
                 self.features.extend(matches!(wait, Op::PollPair(..)).then_some("poll by copying"));
                 vec![store(0), raise(0), store(1), raise(1), beat([reader], wait), read(0, &[]), read(1, &[])]
             }

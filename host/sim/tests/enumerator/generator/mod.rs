@@ -3,6 +3,7 @@
 //! A phrase is a list of beats in an order in which they can run. Shuffling phrases together keeps such an order, so
 //! the whole does not hang either. Nothing relies on that: the enumerator says what a program does.
 
+mod automaton;
 mod litmus;
 mod message;
 mod mutate;
@@ -21,6 +22,17 @@ pub(crate) struct Case {
     pub(crate) features: BTreeSet<&'static str>,
 }
 
+/// What programs are made of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mix {
+    /// Plain polling loops, and the commonest calls.
+    Basic,
+    /// Also automata and rarer calls.
+    Rich,
+    /// Mostly automata, on AIVs without a server.
+    Loops,
+}
+
 /// A core, or with `core: None` a host.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Place {
@@ -36,6 +48,7 @@ const SCRATCH: Register = 0;
 
 struct Draft {
     rng: Rng,
+    mix: Mix,
     /// All of the program but its code.
     program: Program,
     features: BTreeSet<&'static str>,
@@ -66,6 +79,11 @@ fn expect(place: Place, when: &[(Register, Test)], word: Word, value: Value) -> 
 impl Draft {
     fn chance(&mut self, percent: u32) -> bool {
         self.rng.u32(..100) < percent
+    }
+
+    /// A chance of something that a basic program lacks.
+    fn enriches(&mut self, percent: u32) -> bool {
+        self.mix != Mix::Basic && self.chance(percent)
     }
 
     fn pick<T: Copy>(&mut self, items: &[T]) -> T {
@@ -145,6 +163,7 @@ impl Draft {
         let (messages, litmus) = match queue {
             Some(_) if crowded => self.pick(&[(0, false), (0, false), (0, false), (0, false), (1, false), (0, true)]),
             Some(_) => self.pick(&[(0, false), (0, false), (1, false), (0, true)]),
+            None if self.mix == Mix::Loops => self.pick(&[(1, false), (0, true), (0, true), (0, true), (0, true)]),
             None => self.pick(&[(1, false), (1, false), (2, false), (0, true), (0, true), (0, true), (1, true)]),
         };
         for _ in 0..messages {
@@ -164,8 +183,8 @@ impl Draft {
 }
 
 /// The sizes and the set-up of a program. Most are small, as the states grow exponentially with the cores.
-fn shape(rng: &mut Rng, target: Target) -> Program {
-    let served = rng.u32(..100) < 60;
+fn shape(rng: &mut Rng, target: Target, mix: Mix) -> Program {
+    let served = mix != Mix::Loops && rng.u32(..100) < 60;
     let sizes: &[(usize, u16)] = match served {
         true => {
             &[(1, 1), (1, 2), (1, 2), (1, 3), (1, 3), (2, 1), (2, 1), (2, 2), (2, 2), (2, 2), (2, 3), (3, 1), (3, 2)]
@@ -175,6 +194,7 @@ fn shape(rng: &mut Rng, target: Target) -> Program {
     let possible: Vec<_> = sizes.iter().filter(|(ranks, _)| *ranks as u32 >= target.platform.min_ranks()).collect();
     let &(ranks, count) = possible[rng.usize(..possible.len())];
     let (kernel_type, aics) = match count {
+        _ if mix == Mix::Loops => (KernelType::MixAiv10, 0),
         2 if rng.u32(..4) == 0 => (KernelType::MixAic11, 1),
         3 if rng.u32(..3) == 0 => (KernelType::MixAic12, 1),
         _ => (KernelType::MixAiv10, 0),
@@ -198,12 +218,13 @@ fn shape(rng: &mut Rng, target: Target) -> Program {
     }
 }
 
-pub(crate) fn generate(target: Target, seed: u64) -> Case {
+pub(crate) fn generate(target: Target, mix: Mix, seed: u64) -> Case {
     let mut rng = Rng::with_seed(seed);
-    let (program, phrases) = (shape(&mut rng, target), rng.fork());
+    let (program, phrases) = (shape(&mut rng, target, mix), rng.fork());
     let launches = if rng.u32(..4) == 0 { 2 } else { 1 };
     let mut draft = Draft {
         rng: phrases.clone(),
+        mix,
         program,
         features: BTreeSet::new(),
         epoch: 0,

@@ -71,6 +71,10 @@ fn distort(line: &mut Line, way: u32) {
         &mut Op::Sample(register, Source::Flag(word)) => line.op = Op::Load(register, word),
         Op::Poll(poll) if poll.until.len() > 1 && way < 3 => poll.any = !poll.any,
         Op::Poll(poll) => distort_test(&mut poll.until[0].1, way),
+        Op::Automaton(nodes) => nodes.iter_mut().take(1).for_each(|node| match &mut node.test {
+            Test::AtLeast(least) if *least > 1 => *least -= 1,
+            test => *test = Test::AtLeast(2),
+        }),
         Op::PollPair(_, tests) => distort_test(&mut tests[way as usize / 3], way),
         _ => line.when.iter_mut().take(1).for_each(|(_, test)| distort_test(test, way)),
     }

@@ -73,6 +73,13 @@ impl Draft {
                 1 if target.is_ccu() || target.platform != Platform::Ascend950 => (Collective::AlltoAll, ranks, ranks),
                 _ => (Collective::AllReduce, 1, 1),
             };
+            let collective = match collective {
+                Collective::AlltoAll if self.enriches(40) => Collective::ReduceScatter,
+                Collective::AlltoAll if target.platform != Platform::A2 && self.enriches(70) => Collective::AlltoAllV,
+                _ => collective,
+            };
+            self.features.extend((collective == Collective::ReduceScatter).then_some("ReduceScatter"));
+            self.features.extend((collective == Collective::AlltoAllV).then_some("AlltoAllV"));
             let send = self.free_buffer;
             self.free_buffer += (inputs + outputs) * repeat;
             let recv = if outputs == 0 { self.window_words(0, ranks).index } else { send + inputs * repeat };
@@ -89,7 +96,7 @@ impl Draft {
 
     /// Writes the input of a round on every rank.
     fn fill(&self, core: Option<usize>, task: Task, round: u8) -> Beat {
-        let to_each = matches!(task.collective, Collective::AlltoAll | Collective::AlltoAllvWrite);
+        let to_each = !matches!(task.collective, Collective::AllReduce | Collective::AllGather);
         let blocks = if to_each { self.ranks() as u8 } else { 1 };
         let stores = |rank| {
             (0..blocks).map(|block| task.send + round + block * task.repeat).map(move |index| {
@@ -108,6 +115,10 @@ impl Draft {
             let (index, value) = match task.collective {
                 Collective::AllReduce => {
                     (task.recv + round, (0..self.ranks()).map(|r| self.input_value(r, input)).sum())
+                }
+                Collective::ReduceScatter => {
+                    let block = input + rank as u8 * task.repeat;
+                    (task.recv + round, (0..self.ranks()).map(|r| self.input_value(r, block)).sum())
                 }
                 Collective::AllGather => (output, self.input_value(from, input)),
                 _ => (output, self.input_value(from, input + rank as u8 * task.repeat)),
@@ -289,7 +300,10 @@ impl Draft {
         }
         // The group of the last task goes first, as it may still need the other's counts.
         let order = groups.map(|group| (group + tasks[last].group) % self.program.groups);
-        queue.closing.extend(order.map(|group| beat(callers.clone(), Op::Finalize { group })));
+        // The 950's client ignores the argument.
+        let sync = !(target.platform == Platform::Ascend950 && self.enriches(30));
+        self.features.extend((!sync).then_some("Finalize<false>"));
+        queue.closing.extend(order.map(|group| beat(callers.clone(), Op::Finalize { group, sync })));
         queue
     }
 }

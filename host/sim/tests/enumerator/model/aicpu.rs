@@ -32,7 +32,7 @@ impl Machine<'_> {
             Op::GroupSync { group, after } => {
                 self.post(who, group, self[who].clients[group].next - 1, Message::GroupSync { after }, Done)
             }
-            Op::Finalize { group } => self.finalize_aicpu(who, group),
+            Op::Finalize { group, .. } => self.finalize_aicpu(who, group),
             _ => unreachable!("{op:?} has no shared step"),
         }
     }

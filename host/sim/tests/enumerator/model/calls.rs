@@ -110,7 +110,7 @@ impl Machine<'_> {
                 self[who].clients[group].next += 1;
                 Ok(!self.is_worker(who))
             }
-            Op::Finalize { group } => {
+            Op::Finalize { group, .. } => {
                 self.require_open(who, group)?;
                 self[who].clients[group].finalized = true;
                 if ccu && self.is_worker(who) && self.last_prepared(who, group).is_none() {

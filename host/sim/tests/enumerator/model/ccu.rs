@@ -31,7 +31,7 @@ impl Machine<'_> {
             }
             Op::Wait(task) if self.is_worker(who) => self.wait_as_worker(who, task),
             Op::Wait(task) => self.wait_as_follower(who, task),
-            Op::Finalize { group } => self.finalize_ccu(who, group),
+            Op::Finalize { group, .. } => self.finalize_ccu(who, group),
             _ => unreachable!("{op:?} has no shared step"),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::state::{Phase, Who};
 use super::{Failure, Machine};
-use crate::program::{Collective, Line, Op, Source, Value, Word};
+use crate::program::{Collective, Line, Op, Probe, Source, Value, Word};
 
 #[derive(Clone, Copy)]
 enum Access {
@@ -38,6 +38,12 @@ impl Machine<'_> {
             Op::AtomicAdd(word, _) => due(word, Access::Add),
             Op::Sample(_, Source::Flag(word)) => due(word, Access::Poll),
             Op::PollPair(word, _) => (0..2).for_each(|index| due(word.plus(index), Access::Poll)),
+            Op::Automaton(ref nodes) => match nodes[usize::from(self[who].step) - 1].probe {
+                Probe::Sample(Source::Flag(word)) => due(word, Access::Poll),
+                Probe::Sample(Source::Query(_)) => {}
+                Probe::Copy { first, words, .. } => (0..words).for_each(|index| due(first.plus(index), Access::Poll)),
+                Probe::Beat(word, value) => due(word, Access::Store(value)),
+            },
             Op::Poll(ref poll) => {
                 if let (Source::Flag(word), _) = poll.until[usize::from(self[who].step) - 1] {
                     due(word, Access::Poll);

@@ -25,7 +25,7 @@ impl Part {
     pub(super) fn input(self, peer: usize) -> Word {
         let block = match self.task.collective {
             Collective::AllReduce | Collective::AllGather => 0,
-            Collective::AlltoAll | Collective::AlltoAllvWrite => peer as u8,
+            _ => peer as u8,
         };
         Word { rank: self.rank, index: self.task.send + self.round + block * self.task.repeat }
     }
@@ -33,8 +33,8 @@ impl Part {
     /// The word that receives from `peer`, or for AlltoAllvWrite the word of `peer` that this rank writes.
     pub(super) fn output(self, peer: usize) -> Word {
         let (rank, block) = match self.task.collective {
-            Collective::AllReduce => (self.rank, 0),
-            Collective::AllGather | Collective::AlltoAll => (self.rank, peer as u8),
+            Collective::AllReduce | Collective::ReduceScatter => (self.rank, 0),
+            Collective::AllGather | Collective::AlltoAll | Collective::AlltoAllV => (self.rank, peer as u8),
             Collective::AlltoAllvWrite => (peer, self.rank as u8),
         };
         Word { rank, index: self.task.recv + self.round + block * self.task.repeat }
@@ -71,7 +71,7 @@ impl Machine<'_> {
             let inputs: Vec<_> = parts.iter().map(|from| self[from.input(to)]).collect();
             match own.task.collective {
                 Collective::AlltoAllvWrite => {}
-                Collective::AllReduce => self[parts[to].output(to)] = inputs.into_iter().fold(0, add),
+                Collective::AllReduce | Collective::ReduceScatter => self[parts[to].output(to)] = inputs.into_iter().fold(0, add),
                 _ => ranks.clone().for_each(|from| self[parts[to].output(from)] = inputs[from]),
             }
             self.ranks[to].groups[group].phase = Phase::Transferred;

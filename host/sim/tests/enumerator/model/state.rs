@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use zerocopy::{ByteEq, ByteHash, Immutable, IntoBytes};
 
 use super::Machine;
-use crate::program::{FLAG_IDS, MAX_CORES, MAX_GROUPS, MAX_TASKS, REGISTERS, Value, WINDOW_WORDS, WORDS, Word};
+use crate::program::{COPIED, FLAG_IDS, MAX_CORES, MAX_GROUPS, MAX_TASKS, REGISTERS, Value, WINDOW_WORDS, WORDS, Word};
 
 /// No program fills more of the 64 slots, so nothing wraps and no slot is ever busy.
 pub(super) const SLOTS: usize = 8;
@@ -30,6 +30,7 @@ pub(super) struct Thread {
     /// The step within the line, from 1, or 0 while its condition is not yet tested.
     pub(super) step: u8,
     pub(super) registers: [Value; REGISTERS],
+    pub(super) copied: [Value; COPIED],
     pub(super) clients: [Client; MAX_GROUPS],
     /// By task: its handle plus 1, or 0 if it is not prepared.
     pub(super) handle: [u8; MAX_TASKS],

@@ -7,6 +7,11 @@ use super::threads::{Progress, Stepped};
 use super::{Failure, Machine};
 use crate::program::Op;
 
+/// The ids in use are 0, 1, and for mode 4, 2 and 18.
+fn counter(id: usize) -> usize {
+    id % 16 + id / 16
+}
+
 impl Machine<'_> {
     fn kind(&self, core: Who) -> CoreKind {
         self.program.cores[core.core].kind
@@ -36,8 +41,17 @@ impl Machine<'_> {
         Ok(Progress::Done)
     }
 
-    /// Once every core of the caller's kind has set the flag, each receiver's counter gains 1.
+    /// Once every core of the caller's kind has set the flag, each receiver's counter gains 1. Mode 4 is between the
+    /// AIC and one AIV.
     pub(super) fn set_flag(&mut self, who: Who, mode: u8, id: usize) -> Result<(), Failure> {
+        if mode == 4 {
+            let (receiver, id) = match self.kind(who) {
+                CoreKind::Aic => (1 + id / 16, id % 16),
+                CoreKind::Aiv => (0, id + 16 * (who.core - 1)),
+            };
+            self[Who { core: receiver, ..who }].counters[counter(id)] += 1;
+            return Ok(());
+        }
         let setters = self.cores_of_kind(who.rank, self.kind(who));
         self[who].sets[id] += 1;
         if setters.iter().any(|&setter| self[setter].sets[id] == 0) {
@@ -55,6 +69,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn wait_flag(&mut self, who: Who, id: usize) -> Progress {
+        let id = counter(id);
         if self[who].counters[id] == 0 {
             return Progress::Blocked;
         }

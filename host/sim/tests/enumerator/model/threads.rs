@@ -4,7 +4,7 @@ use hccl_sched_sim::CcuRevision;
 
 use super::state::{Group, Phase, Thread, UNINITIALISED, Who};
 use super::{Failure, Machine, Moved};
-use crate::program::{Line, Op, Poll, Source, Value, Word};
+use crate::program::{Line, Node, Op, Poll, Probe, Source, Value, Word};
 
 /// What became of a thread's line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl<'a> Machine<'a> {
     pub(super) fn settle(&mut self, who: Who) -> Result<(), Failure> {
         let Some(line) = self.next_line(who) else {
             self.note_unfinished_handles(who);
-            self[who].registers = Default::default();
+            (self[who].registers, self[who].copied) = Default::default();
             return Ok(());
         };
         if !line.applies(&self[who].registers) {
@@ -71,6 +71,8 @@ impl<'a> Machine<'a> {
             Op::HostBarrier | Op::SyncAll { .. } => return self.meet(who, op),
             Op::SetFlag { mode, id } => self.set_flag(who, mode, id.into())?,
             Op::WaitFlag { id, .. } => return Ok(self.wait_flag(who, id.into())),
+            Op::Automaton(ref nodes) => return self.automaton(who, nodes),
+            Op::Recall(register, word) => self[who].registers[register] = self[who].copied[usize::from(word)],
             Op::Load(register, word) => self[who].registers[register] = self.load(word)?,
             Op::Store(word, value) => self[word] = value,
             Op::StoreRegister(word, register) => self[word] = self[who].registers[register],
@@ -126,6 +128,25 @@ impl<'a> Machine<'a> {
             poll.waited.into_iter().for_each(|register| registers[register] = 1);
             Progress::At(1)
         })
+    }
+
+    fn automaton(&mut self, who: Who, nodes: &[Node]) -> Stepped {
+        let node = nodes[usize::from(self[who].step) - 1];
+        let value = match node.probe {
+            Probe::Sample(source) => self.sample(who, source)?,
+            Probe::Copy { first, words, summed, .. } => {
+                for word in 0..words {
+                    self[who].copied[usize::from(word)] = self.load(first.plus(word))?;
+                }
+                self[who].copied[..summed.into()].iter().sum()
+            }
+            Probe::Beat(word, value) => {
+                self[word] = value;
+                value
+            }
+        };
+        let next = node.follow(value, &mut self[who].registers);
+        Ok(if next < nodes.len() { Progress::At(next as u8 + 1) } else { Progress::Done })
     }
 
     /// Starts the cores, and returns once they and the servers have exited.
