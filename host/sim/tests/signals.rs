@@ -31,7 +31,7 @@ fn install(signal: c_int, handler: extern "C" fn(c_int)) -> usize {
 }
 
 fn check(meanwhile: impl Fn()) {
-    Checker::new(Platform::A2).ranks(1).check(|_| meanwhile()).unwrap().assert_passes();
+    Checker::new(Platform::A2).ranks(1).check(|_| meanwhile()).unwrap().assert_pass();
 }
 
 #[test]

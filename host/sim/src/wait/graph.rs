@@ -23,6 +23,7 @@ const MAX_LEGS: usize = 400_000;
 pub(super) struct Node<S> {
     pub(super) stop: Stop,
     pub(super) state: Option<S>,
+    digest: u64,
     /// All views in which the core can be here. At a look, also all later ones.
     pub(super) reached: Views,
     /// The arrivals that have not been run.
@@ -208,7 +209,14 @@ impl<S: Subject> Graph<S> {
         views: Views,
     ) {
         let Leg { mut stop, digest: state, notes } = leg;
-        let node = *self.places.entry(state.wrapping_add(path.sets)).or_insert(self.nodes.len());
+        // Laps that lead back to a state only add sets, and each set is one more way for looks to contradict each other.
+        let covers = |&node: &usize| {
+            let own = &self.nodes[node];
+            own.digest == state && matches!(own.stop, Stop::Look { .. }) && views.minus(own.reached) == Views::NONE
+        };
+        let earlier = (path.sets != 0).then(|| self.ancestors(&path).find(covers)).flatten();
+        let node =
+            earlier.unwrap_or_else(|| *self.places.entry(state.wrapping_add(path.sets)).or_insert(self.nodes.len()));
         if let Stop::Look { key, .. } = stop {
             let is_same =
                 |&node: &usize| matches!(self.nodes[node].stop, Stop::Look { key: other, .. } if other == key);
@@ -224,8 +232,8 @@ impl<S: Subject> Graph<S> {
         match self.nodes.get(node) {
             Some(known) => self.varies |= path.laps > 0 && known.path.looks != path.looks,
             None => {
-                let state = subject.save();
-                self.nodes.push(Node { stop, state, reached: Views::NONE, pending: Vec::new(), finally: None, path });
+                let (digest, state, reached) = (state, subject.save(), Views::NONE);
+                self.nodes.push(Node { stop, state, digest, reached, pending: Vec::new(), finally: None, path });
             }
         }
         let parent = from.as_ref().map(|(parent, _)| *parent);

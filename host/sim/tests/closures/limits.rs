@@ -50,6 +50,25 @@ fn a_replay_file_of_version_one_still_opens() {
 }
 
 #[test]
+fn a_replay_file_of_version_one_still_shows_its_failure() {
+    let file = r#"{"format":"hccl-sched replay","version":1,"platform":"A2","ranks":3,"blocks":2,"window_bytes":1024,
+        "ccu_revision":"a","sites":[],"granules":[[0,0]],"skips":[5],"hold":null}"#;
+    // Only the file has a third rank, and only a late look misses the 1.
+    let replayed = |done: fn(i32) -> bool| {
+        let kernel = |core: &Core| match (core.rank(), core.index()) {
+            (2, 1) => (1..=2).for_each(|value| crate::raise(core, core.window(0), value)),
+            (0, 0) => while !done(core.load_flag(core.window(0))) {},
+            _ => {}
+        };
+        let checker = Checker::new(Platform::A2).ranks(2).replay(Replay::from_json(file).unwrap());
+        checker.check(|rank| rank.launch(KernelType::MixAiv10, kernel)).unwrap()
+    };
+    let report = replayed(|value| value == 1);
+    assert!(report.assert_fails(Rule::Deadlock).notes[0].contains("hold 2, last written by AIV1 of rank 2"), "{report}");
+    assert_eq!(replayed(|value| value >= 1).gap_kinds, [Gap::Replayed]);
+}
+
+#[test]
 fn the_time_budget_also_ends_a_short_execution() {
     let report = Checker::new(Platform::A2).time_budget(Duration::ZERO).check(|rank| rank.barrier()).unwrap();
     assert_eq!(report.verdict, Verdict::Inconclusive, "{report}");
