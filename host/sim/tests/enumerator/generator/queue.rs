@@ -298,11 +298,11 @@ impl Draft {
         if queue.callers.len() > 1 && self.chance(90) {
             queue.closing.push(self.barrier());
         }
-        // The group of the last task goes first, as it may still need the other's counts.
-        let order = groups.map(|group| (group + tasks[last].group) % self.program.groups);
         // The 950's client ignores the argument.
         let sync = !(target.platform == Platform::Ascend950 && self.enriches(30));
         self.features.extend((!sync).then_some("Finalize<false>"));
+        // The group of the last task goes first, as it may still need the other's counts.
+        let order = groups.map(|group| (group + tasks[last].group) % self.program.groups);
         queue.closing.extend(order.map(|group| beat(callers.clone(), Op::Finalize { group, sync })));
         queue
     }
