@@ -322,6 +322,10 @@ impl<S: Subject> Graph<S> {
         self.repeats(site) && (self.varies || ends.next().is_some_and(|first| ends.any(|looks| looks != first)))
     }
 
+    pub(crate) fn most_looks(&self) -> u32 {
+        self.nodes.iter().map(|node| node.path.looks).max().unwrap_or(0)
+    }
+
     pub(crate) fn has_way_out(&self) -> bool {
         self.nodes.iter().any(|node| matches!(node.stop, Stop::Effect(_)))
     }

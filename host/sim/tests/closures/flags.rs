@@ -332,3 +332,23 @@ fn a_new_value_may_matter_only_before_the_first_idle_lap() {
     two_waits([|_, _| (), early], [0, 1, 0]).assert_fails(Rule::ExpectationFailed);
     two_waits([|_, _| (), early], [0, 2, 0]).assert_pass();
 }
+
+#[test]
+fn two_polls_in_a_row_are_polls_even_if_neither_has_to_wait() {
+    let twice = |polls: bool| {
+        windows_only(1, 2, |core| {
+            let (flags, mut seen) = (core.window(0), [0; 2]);
+            core.write(flags + 4 * u64::from(core.index()), &[1]);
+            for _ in 0..2 * core.index() {
+                loop {
+                    core.read(flags, &mut seen);
+                    if !polls || seen != [0; 2] {
+                        break;
+                    }
+                }
+            }
+        })
+    };
+    twice(true).assert_pass();
+    twice(false).assert_fails(Rule::DataRace);
+}

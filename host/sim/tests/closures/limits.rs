@@ -64,7 +64,10 @@ fn a_replay_file_of_version_one_still_shows_its_failure() {
         checker.check(|rank| rank.launch(KernelType::MixAiv10, kernel)).unwrap()
     };
     let report = replayed(|value| value == 1);
-    assert!(report.assert_fails(Rule::Deadlock).notes[0].contains("hold 2, last written by AIV1 of rank 2"), "{report}");
+    assert!(
+        report.assert_fails(Rule::Deadlock).notes[0].contains("hold 2, last written by AIV1 of rank 2"),
+        "{report}"
+    );
     assert_eq!(replayed(|value| value >= 1).gap_kinds, [Gap::Replayed]);
 }
 

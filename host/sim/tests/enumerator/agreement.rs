@@ -150,7 +150,7 @@ pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, feat
     let (mut tally, mut complained) = (Tally::default(), 0);
     for seed in first..first + cases {
         let Case { program, features } = family.generate(seed);
-        let started=std::time::Instant::now(); let (judgement, _, r) = judge(family, &program); if started.elapsed().as_millis() > 1500 { println!("SLOW {seed} {judgement:?} {:?} {:?}", started.elapsed(), r.map(|r| r.executions)); if cases==1 {println!("{program}");} } // TEMP
+        let (judgement, ..) = judge(family, &program);
         *tally.judgements.entry(judgement).or_default() += 1;
         match judgement {
             Judgement::BothPass | Judgement::BothFail(_) => {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use hccl_sched_sim::{Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Rank, ReduceOp, Report};
 
 use crate::program::{
-    COPIED, Collective, Line, Node, Probe, MAX_GROUPS, MAX_TASKS, Op, Poll, Program, REGISTERS, Source, Task, Value, WINDOW_WORDS, WORDS,
-    Word,
+    COPIED, Collective, Line, MAX_GROUPS, MAX_TASKS, Node, Op, Poll, Probe, Program, REGISTERS, Source, Task, Value,
+    WINDOW_WORDS, WORDS, Word,
 };
 
 const MAX_EXECUTIONS: u64 = 2_000;

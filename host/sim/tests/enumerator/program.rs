@@ -193,7 +193,12 @@ pub(crate) struct Node {
 pub(crate) enum Probe {
     Sample(Source),
     /// One `DataCopy` of several words, whose value is the sum of the first `summed`.
-    Copy { first: Word, words: u8, summed: u8, by_vector: bool },
+    Copy {
+        first: Word,
+        words: u8,
+        summed: u8,
+        by_vector: bool,
+    },
     /// A `DataCopy` of a value to a word. It gives that value.
     Beat(Word, Value),
 }

@@ -128,7 +128,8 @@ impl Execution<'_> {
         // One core that counts its laps for ever is enough to end the execution.
         let most = if least == Some(Effort::Stuck) { 1 } else { usize::MAX };
         for (id, effort) in patient.into_iter().filter(|(_, effort)| Some(*effort) == least).take(most) {
-            self.waiter(id).effort = effort;
+            let waiter = self.waiter(id);
+            (waiter.effort, waiter.last_resort) = (effort, None);
             self.wake(id);
         }
         least.is_some()
@@ -265,10 +266,12 @@ fn find_polls<'e, 'a>(trial: &mut Trial<'e, 'a>, graph: &Graph<Trial<'e, 'a>>) {
         }
         // A loop whose condition always holds at its first look shows itself when it is given zeros, or a negative number.
         let mut has_stores = |state: &_| trial.look(state).is_ok_and(|look| !look.stores.is_empty());
-        let unrepeated = state.as_ref().filter(|_| !graph.repeats(key.site)).filter(|state| has_stores(state));
+        let racing = state.as_ref().filter(|state| has_stores(state));
+        // It must then look more often than it does with any true value.
+        let laps = if graph.repeats(key.site) { graph.most_looks() } else { 1 };
         let comes_back =
-            |state: &std::rc::Rc<_>| [0, 0x80].into_iter().any(|byte| trial.comes_back(state, DEFINED | byte));
-        if graph.polls(key.site) || unrepeated.is_some_and(comes_back) {
+            |state: &std::rc::Rc<_>| [0, 0x80].into_iter().any(|byte| trial.comes_back(state, DEFINED | byte, laps));
+        if graph.polls(key.site) || racing.is_some_and(comes_back) {
             trial.engine.knowledge.saw_polling(key.site);
         }
     }

@@ -374,12 +374,15 @@ impl<'e, 'a> Trial<'e, 'a> {
         }
     }
 
-    /// Whether the core looks again if a look gives it bytes of this value.
-    pub(super) fn comes_back(&mut self, from: &Rc<State>, cell: u16) -> bool {
+    /// Whether the core looks again, so many times, if a look gives it bytes of this value.
+    pub(super) fn comes_back(&mut self, from: &Rc<State>, cell: u16, laps: u32) -> bool {
         let Some(key) = from.key.filter(|_| self.can_rewind) else { return false };
         let cells = Cells::from_elem(cell, key.target.ranges().map(|range| range.count()).sum());
-        let leg = self.run(from, Answer::Value(&cells), Views::ALL);
-        leg.is_ok_and(|leg| matches!(leg.stop, Stop::Look { key: next, .. } if next == key))
+        let lap = |state: Rc<State>, _| {
+            let leg = self.run(&state, Answer::Value(&cells), Views::ALL).ok()?;
+            matches!(leg.stop, Stop::Look { key: next, .. } if next == key).then(|| self.save())?
+        };
+        (0..laps).try_fold(from.clone(), lap).is_some()
     }
 }
 

@@ -43,8 +43,8 @@ impl Draft {
             let (cell, summed) = (&cells[self.rng.usize(..cells.len())], self.rng.usize(1..=cells.len()));
             let total: Value = cells[..summed].iter().map(last).sum();
             let mut next = match self.rng.u32(..10) {
-                0..6 => [self.rng.usize(..=at), at + 1],
-                6..8 => {
+                0..5 => [self.rng.usize(..=at), at + 1],
+                5..8 => {
                     self.features.extend((count > 1).then_some("either of two flags"));
                     [(at + 1) % count, count]
                 }
@@ -54,7 +54,8 @@ impl Draft {
                 // A copy is a poll only if it is repeated, at least for zeros.
                 let value = self.rng.i8(1..=total);
                 next = [at, next[1].max(at + 1)];
-                let test = self.pick(&[Test::Is(total), Test::AtLeast(total), Test::AtLeast(value), Test::IsNot(0)]);
+                let test = self.pick(&[Test::AtLeast(total), Test::AtLeast(value), Test::AtLeast(1), Test::IsNot(0)]);
+                let test = if self.chance(10) { Test::Is(total) } else { test };
                 (self.copy(cells[0].word, cells.len() as u8, summed as u8), test)
             } else if cell.owner == Some(place) && at + 1 < count && self.chance(30) {
                 self.note("a heartbeat");
@@ -62,7 +63,7 @@ impl Draft {
                 (Probe::Beat(cell.word, last(cell)), Test::Is(0))
             } else {
                 let (source, values) = if at == 0 { start } else { (Source::Flag(cell.word), &cell.values[..]) };
-                (Probe::Sample(source), if self.chance(85) { self.final_test(values) } else { self.any_test(values) })
+                (Probe::Sample(source), if self.chance(95) { self.final_test(values) } else { self.any_test(values) })
             };
             Node { probe, test, edges: next.map(|next| self.edge(registers, next)) }
         };

@@ -249,7 +249,8 @@ pub(crate) fn generate(target: Target, mix: Mix, seed: u64) -> Case {
         scores.push(beats);
     }
     draft.rng = rng;
-    for _ in 0..draft.pick(&[0, 0, 0, 1, 1, 1, 1, 1, 1, 2]) {
+    // Arbitrary loops go wrong often enough by themselves.
+    for _ in 0..draft.pick::<u8>(if mix == Mix::Loops { &[0, 0, 0, 1] } else { &[0, 0, 0, 1, 1, 1, 1, 1, 1, 2] }) {
         let launch = draft.rng.usize(..scores.len());
         draft.mutate(&mut scores[launch]);
     }

@@ -71,7 +71,9 @@ impl Machine<'_> {
             let inputs: Vec<_> = parts.iter().map(|from| self[from.input(to)]).collect();
             match own.task.collective {
                 Collective::AlltoAllvWrite => {}
-                Collective::AllReduce | Collective::ReduceScatter => self[parts[to].output(to)] = inputs.into_iter().fold(0, add),
+                Collective::AllReduce | Collective::ReduceScatter => {
+                    self[parts[to].output(to)] = inputs.into_iter().fold(0, add)
+                }
                 _ => ranks.clone().for_each(|from| self[parts[to].output(from)] = inputs[from]),
             }
             self.ranks[to].groups[group].phase = Phase::Transferred;
