@@ -5,6 +5,7 @@ mod limits;
 mod memory;
 mod pipes;
 mod queue;
+mod safety;
 mod shortcuts;
 
 use hccl_sched_sim::{Checker, Core, KernelType, Platform, Report};
