@@ -29,6 +29,8 @@ mod types;
 #[doc(hidden)]
 pub mod context;
 #[doc(hidden)]
+pub mod driver;
+#[doc(hidden)]
 pub mod layout;
 #[doc(hidden)]
 pub mod ledger;

@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Awaiting, Call, Client, CoreId, CoreSet, Observer, Poll, Round, Server, ServerSpec, Span, Violation,
     context::for_server,
+    driver::{self, Caller, Entry},
     ledger::{Breach, Ledger},
     rule::violation,
     sync::{Grid, barrier_members},
@@ -88,6 +89,49 @@ impl Warnings<'_> {
         }
         (self.warn)(found);
         Ok(())
+    }
+}
+
+/// A role in one of its calls.
+struct RoleCall<'a, 'w> {
+    role: &'a mut Role,
+    mark: Mark,
+    space: Space<'a>,
+    ledger: &'a mut Ledger<Mark, ROLES>,
+    warnings: &'a mut Warnings<'w>,
+}
+
+enum Stop {
+    Broken(Finding),
+    /// The cause may lie in what other cores have yet to do.
+    Unexplained(Violation),
+}
+
+impl Caller for RoleCall<'_, '_> {
+    type Stop = Stop;
+
+    fn book(&mut self, entry: Entry, call: &Call) -> Result<(), Stop> {
+        let Role { client, clock, .. } = &*self.role;
+        let ordered = |earlier: Mark, later: Mark| {
+            earlier.role == later.role
+                || clock.get(usize::from(earlier.role)).is_some_and(|known| *known > earlier.barriers)
+        };
+        self.warnings.settle(entry.book(self.ledger, client, call, self.mark, ordered)).map_err(Stop::Broken)
+    }
+
+    fn attempt(&mut self, call: &Call) -> Result<Poll<i64>, Stop> {
+        let role = &mut *self.role;
+        match role.client.call(&mut self.space, self.warnings, call) {
+            Err(violation) if Ledger::<Mark, ROLES>::may_refine(&role.client, &violation) => {
+                Err(Stop::Unexplained(violation))
+            }
+            Err(violation) => Err(Stop::Broken(finding(self.space.rank, violation, Some(self.mark), None))),
+            Ok(pending @ Poll::Pending(_)) => Ok(pending),
+            Ok(ready) => {
+                (role.state, role.line) = (State::Running, role.line.saturating_add(1));
+                Ok(ready)
+            }
+        }
     }
 }
 
@@ -204,11 +248,7 @@ impl RankState {
         warnings: &mut Warnings<'_>,
     ) -> Result<bool, Finding> {
         let Some(role) = self.roles.get_mut(index) else { return Ok(false) };
-        let (mark, clock, rank) = (role.mark(index), role.clock, self.rank);
-        let ordered = |earlier: Mark, later: Mark| {
-            earlier.role == later.role
-                || clock.get(usize::from(earlier.role)).is_some_and(|known| *known > earlier.barriers)
-        };
+        let (mark, rank) = (role.mark(index), self.rank);
         if let Call::InitV2 { context, .. } | Call::Init { context, .. } = &mut call {
             if *context != Schedule::CONTEXT {
                 return Err(finding(rank, violation!(BadInit, "the context is not the schedule's"), Some(mark), None));
@@ -223,25 +263,15 @@ impl RankState {
                 return Err(finding(rank, unknown, Some(mark), None));
             }
         }
-        let before = role.state;
-        if before == State::Running {
-            warnings.settle(self.ledger.begin(&role.client, &call, mark, ordered))?;
+        let (before, space) = (role.state, Space { schedule, store: &mut self.store, rank });
+        let caller = &mut RoleCall { role, mark, space, ledger: &mut self.ledger, warnings };
+        match driver::call(caller, &call, before != State::Running) {
+            Err(Stop::Broken(finding)) => return Err(finding),
+            Err(Stop::Unexplained(violation)) => role.state = State::Failed(violation),
+            Ok(Poll::Pending(awaiting)) => role.state = State::InCall(awaiting),
+            Ok(Poll::Ready(_)) => return Ok(true),
         }
-        match role.client.call(&mut Space { schedule, store: &mut self.store, rank }, warnings, &call) {
-            Err(violation) if Ledger::<Mark, ROLES>::may_refine(&role.client, &violation) => {
-                role.state = State::Failed(violation);
-                Ok(true)
-            }
-            Err(violation) => Err(finding(rank, violation, Some(mark), None)),
-            Ok(Poll::Pending(awaiting)) => {
-                role.state = State::InCall(awaiting);
-                Ok(role.state != before)
-            }
-            Ok(Poll::Ready(_)) => {
-                (role.state, role.line) = (State::Running, role.line.saturating_add(1));
-                warnings.settle(self.ledger.record(&role.client, &call, mark, ordered)).map(|()| true)
-            }
-        }
+        Ok(role.state != before)
     }
 
     /// Lets the members pass if all have arrived.

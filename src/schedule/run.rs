@@ -5,7 +5,7 @@ use super::{
     rank::{State, Warnings, finding, locate},
     space::{Space, Workspaces},
 };
-use crate::{Op, Rule, Step, context, tiling::TilingSet};
+use crate::{Rule, Step, context, driver, tiling::TilingSet};
 
 /// A [`Schedule`] that is being run.
 pub struct Run<'a> {
@@ -76,8 +76,7 @@ impl<'a> Run<'a> {
             return Ok(false);
         }
         for (rank, round) in rounds() {
-            let peers = rounds().take(if round.op == Op::AlltoAllV { usize::MAX } else { 1 });
-            for (_, other) in peers {
+            for (_, other) in driver::references(round, rounds()) {
                 round
                     .agrees_with(&mut Workspaces(self.ranks), other)
                     .map_err(|violation| finding(rank, violation, None, None))?;

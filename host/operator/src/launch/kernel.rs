@@ -93,8 +93,8 @@ impl Launch<'_, '_, '_> {
         let Some(rounds) = rounds.into_iter().collect::<Option<Vec<_>>>() else {
             return Ok(());
         };
-        let (first, count) = (&rounds[0], rounds.len() as u32);
-        let ends = self.queues.iter_mut().zip(&rounds).map(|(queue, round)| queue.ends(round, first, count));
+        let first = &rounds[0];
+        let ends = self.queues.iter_mut().zip(&rounds).map(|(queue, round)| queue.ends(round, &rounds));
         let ends: Vec<_> = ends.collect::<Result<_, _>>()?;
         match first.op {
             Op::AllReduce => {

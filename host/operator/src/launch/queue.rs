@@ -3,7 +3,7 @@
 use hccl_sched_core::context::{self, ContextSpec, Windows};
 use hccl_sched_core::tiling::TilingSet;
 use hccl_sched_core::{
-    Call, CcuRevision, Client, CoreId, Memory, Poll, Round, Server, ServerSpec, ServerType, Span, Step, layout,
+    Call, CcuRevision, Client, CoreId, Memory, Poll, Round, Server, ServerSpec, ServerType, Span, Step, driver, layout,
 };
 use memmap2::MmapMut;
 
@@ -74,9 +74,12 @@ impl Queue {
         Ok(if let Step::Round(round) = step { Some(round) } else { None })
     }
 
-    /// All that `round` sends and all that it receives, once it is known to be the collective that `first` runs.
-    pub(super) fn ends(&mut self, round: &Round, first: &Round, ranks: u32) -> Result<(Place, Place), Error> {
-        round.agrees_with(&mut self.bytes, first).map_err(failed)?;
+    /// All that `round` sends and all that it receives, once it is known to be the collective that `all` ranks run.
+    pub(super) fn ends(&mut self, round: &Round, all: &[Round]) -> Result<(Place, Place), Error> {
+        driver::references(round, all)
+            .try_for_each(|other| round.agrees_with(&mut self.bytes, other))
+            .map_err(failed)?;
+        let ranks = all.len() as u32;
         // With no stride, the blocks for the ranks follow each other or are one and the same.
         let mut whole = |block: fn(&Round, &mut Bytes, u32) -> Option<Span>| {
             let (low, high) = (block(round, &mut self.bytes, 0)?, block(round, &mut self.bytes, ranks - 1)?);
