@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::Location;
+use crate::sites::Location;
 
 /// Bad usage or input. A kernel's mistakes are not errors of this kind, but [findings](crate::Finding).
 #[derive(Debug, thiserror::Error)]

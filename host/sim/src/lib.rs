@@ -20,38 +20,38 @@
 //! # Ok::<(), hccl_sched_sim::Error>(())
 //! ```
 
+mod activity;
 mod checker;
-mod clock;
 mod closure;
+mod device;
+mod diagnose;
+mod digest;
 mod engine;
 mod error;
-mod fiber;
-#[doc(hidden)]
-pub mod guest;
-mod jam;
-mod knowledge;
+mod hccl;
 mod memory;
-#[expect(missing_docs, reason = "only `Pipe` is public, and bindings get the rest through `guest`")]
-mod pipes;
-mod replay;
-mod report;
+mod order;
+mod runtime;
 mod search;
+mod settings;
 mod sites;
 mod wait;
 
+pub use activity::Activity;
 pub use checker::Checker;
 pub use closure::{Core, Gm, Hccl, Rank, Scalar};
+pub use diagnose::{Dump, Finding, Label, Step, StepKind};
 pub use error::Error;
 pub use hccl_sched_core::tiling::TilingConfig;
 pub use hccl_sched_core::{
     Call, CcuRevision, CoreId, CoreKind, CoreType, DataType, Handle, KernelType, Op, Platform, ReduceOp, Rule,
     ServerConfig, ServerType, Severity,
 };
-pub use pipes::Pipe;
-pub use replay::Replay;
-pub use report::{Activity, Dump, Finding, Label, Location, Report, Step, StepKind, Verdict};
+pub use order::Pipe;
+pub use search::{Replay, Report, Verdict};
+pub use sites::Location;
 #[doc(hidden)]
-pub use {report::list_cores, report::list_ranks, search::Gap};
+pub use {diagnose::list_cores, diagnose::list_ranks, runtime::guest, search::Gap};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-tests.md")]

@@ -1,8 +1,43 @@
-//! Small numbers for call chains, so that every access can remember where it was made.
+//! Places in the user's source: call chains, and small numbers for them, so that every access can remember where it
+//! was made.
+
+use std::fmt;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::guest::Site;
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file.
+    pub file: PathBuf,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, or 0 if it is not known.
+    pub column: u32,
+}
+
+impl Location {
+    /// A place in `file`.
+    pub fn new(file: impl Into<PathBuf>, line: u32, column: u32) -> Self {
+        Self { file: file.into(), line, column }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
+
+/// A call chain, innermost first and padded with zeros. The numbers mean something only to the
+/// [`Program`](crate::guest::Program), and must be the same in every process that runs the same source (offsets in an
+/// image, not addresses). Last comes a hash of the frames for which there is no room, so that two chains are never taken
+/// for one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Site(pub [u32; 8], pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SiteId(u32);

@@ -9,9 +9,8 @@ use hccl_sched_core::{Call, CoreId, CoreKind, ReduceOp, ServerConfig, ServerType
 use super::gm::{bytes_of, type_of};
 use super::rank::MAX_TILING_BYTES;
 use super::{Gm, Hccl, Scalar};
-use crate::Pipe;
-use crate::guest::{LoadKind, Request};
-use crate::pipes::Pipes;
+use crate::order::{Pipe, Pipes};
+use crate::runtime::guest::{LoadKind, Request};
 
 /// One core, as its kernel sees it. It reaches device memory as a [`Gm`].
 #[derive(Debug)]

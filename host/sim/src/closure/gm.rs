@@ -6,7 +6,7 @@ use hccl_sched_core::{DataType, Platform, ReduceOp, Rule, Severity};
 use smallvec::{SmallVec, smallvec};
 
 use super::raw::Link;
-use crate::guest::{LoadKind, Request};
+use crate::runtime::guest::{LoadKind, Request};
 
 /// Small copies stay on the stack, so that a loop of them comes back to the same state.
 type Bytes = SmallVec<[u8; 256]>;

@@ -5,7 +5,7 @@ use std::fmt;
 use hccl_sched_core::{Call, DataType, Handle, ReduceOp};
 
 use super::raw::Link;
-use crate::guest::Request;
+use crate::runtime::guest::Request;
 
 /// One core's `Hccl<>` object.
 ///

@@ -14,8 +14,8 @@ use hccl_sched_core::{Rule, Severity};
 use rustc_hash::FxHashMap;
 
 pub use self::core::Core;
-use crate::Location;
-use crate::guest::{Identity, Program, Site};
+use crate::runtime::guest::{Identity, Program, Site};
+use crate::sites::Location;
 pub use gm::{Gm, Scalar};
 pub use hccl::Hccl;
 pub use rank::Rank;
@@ -51,7 +51,7 @@ impl<'a> Closures<'a> {
 /// Runs a closure, and reports its panic at the line of its latest step.
 fn guarded(gm: &Gm, body: impl FnOnce()) {
     if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body))
-        && !crate::fiber::is_abandoned()
+        && !crate::runtime::is_abandoned()
     {
         let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
         let message = format!("the closure panics after this call: {}", text.unwrap_or("(no message)"));

@@ -7,7 +7,7 @@ use hccl_sched_core::{DataType, KernelType, Op, ReduceOp, Rule, Severity};
 
 use super::raw::Kernel;
 use super::{Core, Gm, Scalar};
-use crate::guest::{Queued, Request};
+use crate::runtime::guest::{Queued, Request};
 
 pub(super) const MAX_TILING_BYTES: usize = INIT_BYTES + MAX_CC_TILINGS * CC_BYTES;
 

@@ -9,9 +9,9 @@ use std::panic::Location;
 use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 
 use super::{Core, Gm, Lines};
-use crate::fiber::is_abandoned;
-use crate::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
-use crate::pipes::{Pipe, Pipes};
+use crate::order::{Pipe, Pipes};
+use crate::runtime::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
+use crate::runtime::is_abandoned;
 
 /// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
 pub(super) struct Kernel<'a> {

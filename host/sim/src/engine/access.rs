@@ -4,28 +4,18 @@ use std::ops::Range;
 
 use hccl_sched_core::{DataType, ReduceOp, Rule};
 
-use super::findings::Detail;
 use super::progress::RecentLoad;
-use super::{Execution, Served, Stop, Who};
-use crate::Pipe;
-use crate::clock::{ActorId, Clock};
-use crate::guest::{LoadKind, Pieces, Request};
-use crate::memory::{
-    Access, BLOCK, BufferId, Cells, MAX_DATA_BYTES, Parcel, Role, Version, Via, cut, reduce_parcels, with_local,
-};
+use super::{Execution, Served, Stop};
+use crate::diagnose::Detail;
+use crate::memory::{Access, Cells, MAX_DATA_BYTES, Parcel, Place, Role, Version, Via, reduce_parcels, with_local};
+use crate::order::{ActorId, BLOCK, Clock, Pipe, Who, cut};
+use crate::runtime::guest::{LoadKind, Pieces, Request};
 use crate::sites::SiteId;
 
 /// The largest `DataCopy` that may poll flags.
 pub(super) const MAX_PEEK_BYTES: u64 = 8192;
 
 const MAX_REACH_BYTES: u64 = 1 << 20;
-
-/// Bytes that lie in one buffer.
-#[derive(Clone, Debug)]
-pub(super) struct Place {
-    pub(super) buffer: BufferId,
-    pub(super) range: Range<u64>,
-}
 
 /// A store that a guest is making itself, and whose value matters.
 pub(super) struct PendingStore {
@@ -350,10 +340,12 @@ impl Execution<'_> {
         let unchanged =
             |piece: &Range<u64>| old.zip(new.as_ref()).is_some_and(|(old, new)| old.agrees_with(new, offsets(piece)));
         self.touch(&access, place, true);
-        self.store_past_caches(place, access, unchanged);
+        if let Some(fault) = self.caches.store_past(&self.memory, &self.actors[id].clock, place, access, unchanged) {
+            self.fault(&fault);
+        }
         let race = self.memory[buffer].shadow.write(range.clone(), access, &self.actors[id].clock, unchanged);
         if via == Via::Scalar {
-            self.store_through_cache(id, site, place, watched.then_some(access.epoch));
+            self.caches.store(&self.actors[id].clock, site, place, watched.then_some(access.epoch));
         }
         if let (true, Some(old), Some(new)) = (watched, old, &new) {
             let released: Clock = self.actors[id].clock.release_store(range.start, blocks);

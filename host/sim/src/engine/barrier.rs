@@ -1,40 +1,16 @@
-//! `SyncAll`, its software form, and the barrier of the host functions.
+//! Serves `SyncAll`, its software form, and the barrier of the host functions.
 
 use hccl_sched_core::{CoreId, CoreKind, CoreSet, Rule, sync};
 
-use super::actor::{Stream, Wait};
-use super::findings::Detail;
-use super::{Execution, Served, Stop, Who};
-use crate::clock::{ActorId, Meeting};
-use crate::pipes::{Issue, Pipe};
-use crate::report::{list_cores, list_ranks};
-use crate::sites::SiteId;
+use super::actor::{State, Wait};
+use super::{Execution, Served, Stop};
+use crate::device::{BarrierKind, Opening};
+use crate::diagnose::{Detail, describe_stuck_barrier, list_ranks};
+use crate::memory::Via;
+use crate::order::{ActorId, Issue, Pipe, Stream};
 
 /// What the software barrier needs of its workspace for each core.
 const SOFT_BYTES_PER_CORE: u64 = 32;
-
-/// Those who wait at one barrier.
-#[derive(Default)]
-pub(super) struct Gathering {
-    arrived: Vec<ActorId>,
-    /// The pipe that waits, of each.
-    held: Vec<Pipe>,
-    meeting: Option<Meeting>,
-}
-
-/// Calls meet if they have the same members and workspace, wherever they stand in the source.
-#[derive(Clone, Copy, PartialEq)]
-struct Kind {
-    members: CoreSet,
-    workspace: Option<u64>,
-}
-
-#[derive(Default)]
-pub(super) struct Barriers {
-    open: Vec<(Kind, Gathering)>,
-    /// The first use of the hardware barrier.
-    pub(super) used: Option<(ActorId, SiteId)>,
-}
 
 impl Execution<'_> {
     pub(super) fn sync_all(
@@ -49,7 +25,7 @@ impl Execution<'_> {
         let members = sync::barrier_members(grid, core, aiv_only).map_err(|violation| self.halt(id, violation))?;
         let site = self.actors[id].site;
         self.launch_of(id).barriers.used.get_or_insert((id, site));
-        self.meet(id, Kind { members, workspace: None }, after, holds)
+        self.meet(id, BarrierKind { members, workspace: None }, after, holds)
     }
 
     pub(super) fn soft_sync_all(&mut self, id: ActorId, core: CoreId, workspace: u64, cores: u32) -> Served {
@@ -68,7 +44,7 @@ impl Execution<'_> {
         let Some(place) = self.place(id, workspace, SOFT_BYTES_PER_CORE * u64::from(cores), true)? else {
             return Ok(0);
         };
-        let raced = self.read(id, &place, crate::memory::Via::DataCopy);
+        let raced = self.read(id, &place, Via::DataCopy);
         let garbage = self.memory.undefined(place.buffer, place.range.clone()).next().is_some();
         if !raced && (garbage || self.memory.arena.bytes(place.range.clone()).iter().any(|&byte| byte != 0)) {
             let rule = if garbage { Rule::UninitialisedRead } else { Rule::BarrierDivergence };
@@ -77,95 +53,50 @@ impl Execution<'_> {
                 Detail::new(format!("the software SyncAll needs {bytes} zeroed")).here("it counts arrivals there")
             });
         }
-        self.meet(id, Kind { members: CoreSet::first(0, cores), workspace: Some(workspace) }, None, Pipe::S)
+        self.meet(id, BarrierKind { members: CoreSet::first(0, cores), workspace: Some(workspace) }, None, Pipe::S)
     }
 
-    fn meet(&mut self, id: ActorId, kind: Kind, after: Option<Issue>, holds: Pipe) -> Served {
-        let open = &mut self.launch_of(id).barriers.open;
-        let index = open.iter().position(|(other, _)| *other == kind).unwrap_or_else(|| {
-            open.push((kind, Gathering::default()));
-            open.len() - 1
-        });
-        let mut gathering = std::mem::take(&mut open[index].1);
-        let served = self.gather(id, &mut gathering, kind.members.len(), Wait::Barrier, after, holds);
-        self.launch_of(id).barriers.open[index].1 = gathering;
-        served
+    fn meet(&mut self, id: ActorId, kind: BarrierKind, after: Option<Issue>, holds: Pipe) -> Served {
+        let arrival = self.actors[id].clock.release_after(after.as_ref());
+        let barrier = self.streams[id.stream()].barriers.of(kind);
+        let opening = barrier.arrive(&arrival, holds, kind.members.len(), &self.actors.blank);
+        self.pass_barrier(id, opening, Wait::Barrier)
     }
 
     pub(super) fn host_barrier(&mut self, id: ActorId) -> Served {
-        let mut gathering = std::mem::take(&mut self.host_barrier);
-        let served = self.gather(id, &mut gathering, self.machine.ranks as usize, Wait::HostBarrier, None, Pipe::S);
-        self.host_barrier = gathering;
-        served
+        let arrival = self.actors[id].clock.release_after(None);
+        let opening = self.host_barrier.arrive(&arrival, Pipe::S, self.machine.ranks as usize, &self.actors.blank);
+        self.pass_barrier(id, opening, Wait::HostBarrier)
     }
 
-    fn gather(
-        &mut self,
-        id: ActorId,
-        gathering: &mut Gathering,
-        members: usize,
-        wait: Wait,
-        after: Option<Issue>,
-        holds: Pipe,
-    ) -> Served {
-        let arrival = self.actors[id].clock.release_after(after.as_ref());
-        let meeting = gathering.meeting.get_or_insert_with(|| self.actors.blank.clone());
-        meeting.arrive(&arrival);
-        gathering.arrived.push(id);
-        gathering.held.push(holds);
-        if gathering.arrived.len() == members {
-            self.record_barrier(&gathering.arrived, if wait == Wait::Barrier { "SyncAll" } else { "Barrier" });
-            for (&member, &pipe) in gathering.arrived.iter().zip(&gathering.held) {
-                self.actors[member].clock.leave_on(pipe, meeting);
-            }
-            // The last to arrive queues up with the others, so that a worker leaves first.
-            self.actors[id].state = super::State::Blocked(wait);
-            std::mem::take(gathering).arrived.into_iter().for_each(|member| self.wake(member));
-            return Err(Stop::Requeued);
+    fn pass_barrier(&mut self, id: ActorId, opening: Option<Opening>, wait: Wait) -> Served {
+        let Some(Opening { members, held, meeting }) = opening else { return Err(Stop::Park(wait)) };
+        self.record_barrier(&members, if wait == Wait::Barrier { "SyncAll" } else { "Barrier" });
+        for (&member, &pipe) in members.iter().zip(&held) {
+            self.actors[member].clock.leave_on(pipe, &meeting);
         }
-        Err(Stop::Park(wait))
+        // The last to arrive queues up with the others, so that a worker leaves first.
+        self.actors[id].state = State::Blocked(wait);
+        members.into_iter().for_each(|member| self.wake(member));
+        Err(Stop::Requeued)
     }
 
     /// Explains a barrier of this launch that a member has passed by or left for another. False if there is none.
     pub(super) fn diagnose_barrier(&mut self, stream: Stream) -> bool {
-        let open = &self.stream(stream).launch.barriers.open;
-        let stuck = open.iter().find_map(|(kind, gathering)| {
-            let waiting = *gathering.arrived.iter().min()?;
-            let absent: Vec<_> = kind
-                .members
-                .iter()
-                .map(|core| Who::Core(core).on(stream))
-                .filter(|id| !gathering.arrived.contains(id))
-                .collect();
-            let absent: Vec<_> = absent.into_iter().filter(|&id| self.is_gone(id)).collect();
-            (!absent.is_empty()).then(|| (waiting, absent, gathering.arrived.clone()))
-        });
-        let Some((waiting, absent, arrived)) = stuck else { return false };
-        for id in arrived {
-            self.error(Rule::BarrierDivergence, id, self.actors[waiting].site, |this| {
-                let names = list_cores(absent.iter().map(|&id| id.name()));
-                let verb = if absent.len() == 1 { "arrives" } else { "arrive" };
-                let detail = Detail::new(format!("{waiting} waits forever in SyncAll: {names} never {verb}"))
-                    .here("this barrier never opens");
-                this.tell_absence(detail, absent[0])
+        let Some(stuck) = self.streams[stream].barriers.divergence(stream, |id| self.is_gone(id)) else { return false };
+        for &id in &stuck.arrived {
+            self.error(Rule::BarrierDivergence, id, self.actors[stuck.waiting].site, |this| {
+                describe_stuck_barrier(&stuck, this.absence(stuck.absent[0]))
             });
         }
         true
-    }
-
-    /// Adds where a core is, that should have been somewhere else.
-    pub(super) fn tell_absence(&self, detail: Detail, absent: ActorId) -> Detail {
-        match self.actors[absent].wait() {
-            Some(_) => detail.label(self.actors[absent].site, format!("{absent} waits here instead")).by(absent),
-            None => detail.note(format!("{absent} has returned from the kernel")).missing(absent),
-        }
     }
 
     /// Explains a barrier of the host functions that one of them has left out. False if there is none.
     pub(super) fn diagnose_host_barrier(&mut self) -> bool {
         let gone = |rank: &u32| self.actors[ActorId::host(*rank as u16)].wait().is_none();
         let gone: Vec<_> = (0..self.machine.ranks).filter(gone).collect();
-        let arrived = if gone.is_empty() { Vec::new() } else { self.host_barrier.arrived.clone() };
+        let arrived = if gone.is_empty() { Vec::new() } else { self.host_barrier.arrived().to_vec() };
         for &id in &arrived {
             self.error(Rule::Deadlock, id, self.actors[id].site, |_| {
                 Detail::new(format!(

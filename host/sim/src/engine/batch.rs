@@ -2,12 +2,11 @@
 
 use hccl_sched_core::{Copies, Rule};
 
-use super::findings::Detail;
-use super::station::Port;
-use super::{Execution, Stop, Who};
-use crate::StepKind;
-use crate::clock::ActorId;
+use super::{Execution, Stop};
+use crate::diagnose::{Detail, StepKind};
+use crate::hccl::Port;
 use crate::memory::Via;
+use crate::order::{ActorId, Who};
 
 impl Execution<'_> {
     pub(super) fn batch_write(&mut self, id: ActorId, group: u8, copies: Copies) -> Result<(), Stop> {
@@ -67,6 +66,6 @@ impl Execution<'_> {
     pub(super) fn join_writer(&mut self, server: ActorId, group: u8) {
         let writer = Who::Writer { group }.on(server.stream());
         self.actors.enlist(writer);
-        self.sign_off(writer);
+        self.release_at_exit(writer);
     }
 }

@@ -1,10 +1,9 @@
 //! Blames the store that has cleared a flag before its poll saw it.
 
 use super::Execution;
-use super::access::Place;
-use super::findings::Detail;
-use crate::clock::ActorId;
-use crate::memory::{BLOCK, Version, cut};
+use crate::diagnose::Detail;
+use crate::memory::{Place, Version};
+use crate::order::{ActorId, BLOCK, cut};
 use crate::wait::Target;
 
 fn is_zero(version: &Version) -> bool {

@@ -1,38 +1,20 @@
 //! A core's calls on its `Hccl` objects.
 
+use hccl_sched_core::driver::{self, Caller, Entry};
 use hccl_sched_core::ledger::{Breach, Ledger};
 use hccl_sched_core::{Call, Client, CoreId, Poll, Rule, ServerConfig, ServerType, Violation, context};
 
 use super::actor::Wait;
-use super::findings::Detail;
 use super::serve::is_getter;
-use super::station::{Heard, Mark, Port, Station};
 use super::{Execution, Served, Stop};
-use crate::StepKind;
-use crate::clock::ActorId;
+use crate::diagnose::{Detail, StepKind};
+use crate::hccl::{Endpoint, Mark, Object, Port, SignalLog};
 use crate::memory::{Role, Via};
+use crate::order::ActorId;
 use crate::wait::{Key, Target};
 
 const MAX_OBJECTS: usize = 4096;
 const UNKNOWN_OBJECT: &str = "an Hccl object is used that this core has not constructed";
-
-#[derive(Clone)]
-pub(super) struct Object {
-    pub(super) client: Client,
-    server: ServerType,
-    /// Known from its Init on.
-    pub(super) group: Option<u8>,
-    /// Whether its Init had no tiling.
-    bare: bool,
-    /// Whether the ledger has seen the start of the present call.
-    pub(super) begun: bool,
-}
-
-impl Object {
-    pub(super) fn is_worker(&self) -> bool {
-        self.client.is_worker()
-    }
-}
 
 /// A client's error whose cause may lie in what other cores have yet to do.
 pub(super) struct Unexplained {
@@ -48,6 +30,43 @@ fn step_kind(call: &Call) -> StepKind {
         Call::Wait { .. } | Call::Iterate { sync: true, .. } => StepKind::Wait,
         Call::Finalize { .. } => StepKind::Finalize,
         _ => StepKind::Other,
+    }
+}
+
+/// A core in one of its calls.
+struct CoreCall<'e, 'a> {
+    engine: &'e mut Execution<'a>,
+    id: ActorId,
+    object: usize,
+    /// The object's group. An Init has one only after its attempt, and is `joining` it until then.
+    group: Option<u8>,
+    joining: Option<u8>,
+    is_erased: bool,
+}
+
+impl Caller for CoreCall<'_, '_> {
+    type Stop = Stop;
+
+    fn book(&mut self, entry: Entry, call: &Call) -> Result<(), Stop> {
+        let Self { ref mut engine, id, object, .. } = *self;
+        let Some(group) = self.group.filter(|_| !is_getter(call)) else { return Ok(()) };
+        engine.actors[id].objects[object].begun = entry == Entry::Begin;
+        engine
+            .book(id, object, group, |ledger, client, mark, ordered| entry.book(ledger, client, call, mark, ordered))?;
+        // The laps of a loop around Query must not count, since their number varies.
+        engine.actors[id].calls += u32::from(entry == Entry::Record && !matches!(call, Call::Query { .. }));
+        Ok(())
+    }
+
+    fn attempt(&mut self, call: &Call) -> Result<Poll<i64>, Stop> {
+        let polled = self.engine.attempt(self.id, self.object, call, self.joining)?;
+        self.group = self.joining.or(self.group);
+        let (Poll::Ready(result), Some(group), false) = (polled, self.group, is_getter(call)) else {
+            return Ok(polled);
+        };
+        let (result, is_erased) = self.engine.complete_call(self.id, self.object, group, call, result);
+        self.is_erased = is_erased;
+        Ok(Poll::Ready(result))
     }
 }
 
@@ -84,15 +103,24 @@ impl Execution<'_> {
             return Err(Stop::Retry(Wait::Held));
         }
         let joining = self.prepare_arguments(id, object, &mut call, begun)?;
-        if let Some(group) = group.filter(|_| booked && !begun) {
-            self.actors[id].objects[object].begun = true;
-            self.book(id, object, group, |ledger, client, mark, ordered| ledger.begin(client, &call, mark, ordered))?;
+        let mut caller = CoreCall { engine: self, id, object, group, joining, is_erased: false };
+        let polled = driver::call(&mut caller, &call, begun)?;
+        let CoreCall { group, is_erased, .. } = caller;
+        match (polled, group) {
+            (_, None) => Ok(0),
+            (Poll::Pending(awaiting), Some(group)) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
+            (Poll::Ready(_), _) if is_erased => self.look_for_spin(id),
+            (Poll::Ready(result), _) => Ok(result as u64),
         }
+    }
 
+    /// Has the client make a call once, and applies what follows. `joining` is the group of an Init.
+    fn attempt(&mut self, id: ActorId, object: usize, call: &Call, joining: Option<u8>) -> Result<Poll<i64>, Stop> {
+        let (group, booked) = (self.actors[id].objects[object].group, !is_getter(call));
         let actor = &mut self.actors[id];
-        let (mut port, mut heard) = (Port::new(self.memory.arena, actor.stack()), Heard::default());
+        let (mut port, mut log) = (Port::new(self.memory.arena, actor.stack()), SignalLog::default());
         port.read = actor.waiter.as_ref().filter(|waiter| waiter.has_variants()).map(|_| Vec::new());
-        let polled = actor.objects[object].client.call(&mut port, &mut heard, &call);
+        let polled = actor.objects[object].client.call(&mut port, &mut log, call);
         let Port { wrote, fault, read, .. } = port;
         actor.waiter.iter_mut().zip(read).for_each(|(waiter, read)| waiter.tape_reads(read));
         if let Some(address) = fault {
@@ -105,37 +133,33 @@ impl Execution<'_> {
             });
             return Err(Stop::Halt);
         }
-        for &warning in &heard.warnings {
+        for &warning in &log.warnings {
             self.explain(Unexplained { object, violation: warning, mark: self.mark(id) });
         }
         let polled = polled.or_else(|violation| {
             let result = self.actors[id].objects[object].client.survives(&violation);
-            let result = result.filter(|_| self.checker.allowed.contains(&violation.rule));
+            let result = result.filter(|_| self.settings.allowed.contains(&violation.rule));
             result.map(Poll::Ready).ok_or_else(|| self.client_error(id, object, violation))
         })?;
-        let Some(group) = joining.or(group) else { return Ok(0) };
+        let Some(group) = joining.or(group) else { return Ok(polled) };
         if joining.is_some() {
-            self.open_station(id, group, self.actors[id].objects[object].server)?;
+            self.open_endpoint(id, group, self.actors[id].objects[object].server)?;
             self.join_group(id, object, group, matches!(call, Call::Init { tiling: 0, .. }));
         }
         if wrote {
             self.data_sync(id)?;
         }
         let is_step =
-            booked && !matches!(call, Call::Query { .. }) && (matches!(polled, Poll::Ready(_)) || heard.releases());
-        self.order(id, group, &heard, |this| {
+            booked && !matches!(call, Call::Query { .. }) && (matches!(polled, Poll::Ready(_)) || log.releases());
+        self.order(id, group, &log, |this| {
             if is_step {
-                this.record(id, step_kind(&call), || call.to_string());
+                this.record(id, step_kind(call), || call.to_string());
             }
         });
         if wrote {
             self.wake_sleepers(id.stream(), group);
         }
-        match polled {
-            Poll::Pending(awaiting) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
-            Poll::Ready(result) if booked => self.complete_call(id, object, group, &call, result as u64),
-            Poll::Ready(result) => Ok(result as u64),
-        }
+        Ok(polled)
     }
 
     fn join_group(&mut self, id: ActorId, object: usize, group: u8, bare: bool) {
@@ -150,7 +174,8 @@ impl Execution<'_> {
         }
     }
 
-    fn complete_call(&mut self, id: ActorId, object: usize, group: u8, call: &Call, mut result: u64) -> Served {
+    /// The result of a call that has returned, and whether it is a Query of a signal that has been erased.
+    fn complete_call(&mut self, id: ActorId, object: usize, group: u8, call: &Call, mut result: i64) -> (i64, bool) {
         let mut erased = false;
         if let Call::Query { handle } = *call
             && let Some(target) = self.counter(id, object, handle)
@@ -158,20 +183,16 @@ impl Execution<'_> {
             erased = result == 0 && self.turns.contains_key(&target);
             result = if erased { 0 } else { self.observe(id, Key { site: self.actors[id].site, target })[0].into() };
         }
-        let actor = &mut self.actors[id];
+        let actor = &self.actors[id];
         let prepared = (call.op().is_some() && actor.objects[object].is_worker()).then_some(actor.site);
-        actor.objects[object].begun = false;
-        self.station(id.stream(), group).prepares.extend(prepared);
-        self.book(id, object, group, |ledger, client, mark, ordered| ledger.record(client, call, mark, ordered))?;
-        // The laps of a loop around Query must not count, since their number varies.
-        self.actors[id].calls += u32::from(!matches!(call, Call::Query { .. }));
-        if erased { self.look_for_spin(id) } else { Ok(result) }
+        self.endpoint(id.stream(), group).prepares.extend(prepared);
+        (result, erased)
     }
 
     /// What Query reads for this handle.
     pub(super) fn counter(&self, id: ActorId, object: usize, handle: i8) -> Option<Target> {
         let Object { client, group, .. } = self.actors[id].objects.get(object)?;
-        let (launch, slot) = (self.stream(id.stream()).launch.course.id.number, client.query_slot(handle)?.0.into());
+        let (launch, slot) = (self.streams[id.stream()].log.id.number, client.query_slot(handle)?.0.into());
         Some(Target::Query { rank: id.rank, launch, group: (*group)?, slot })
     }
 
@@ -243,13 +264,8 @@ impl Execution<'_> {
         entry: impl FnOnce(&mut Ledger<Mark, 96>, &Client, Mark, &dyn Fn(Mark, Mark) -> bool) -> Option<Breach<Mark>>,
     ) -> Result<(), Stop> {
         let (mark, actor) = (self.mark(id), &self.actors[id]);
-        let Some(station) = &mut self.ranks[usize::from(id.rank)].streams[usize::from(id.stream().number)]
-            .launch
-            .stations[usize::from(group)]
-        else {
-            return Ok(());
-        };
-        let breach = entry(&mut station.ledger, &actor.objects[object].client, mark, &|earlier, _| {
+        let Some(endpoint) = &mut self.streams[id.stream()].endpoints[usize::from(group)] else { return Ok(()) };
+        let breach = entry(&mut endpoint.ledger, &actor.objects[object].client, mark, &|earlier, _| {
             actor.clock.knows(earlier.moment)
         });
         breach.map_or(Ok(()), |breach| self.breach(breach))
@@ -269,7 +285,7 @@ impl Execution<'_> {
     pub(super) fn explain(&mut self, Unexplained { object, violation, mark }: Unexplained) {
         let id = mark.moment.actor;
         let Object { client, group, .. } = &self.actors[id].objects[object];
-        let Some(Station { ledger, .. }) = group.and_then(|group| self.find_station(id.stream(), group)) else {
+        let Some(Endpoint { ledger, .. }) = group.and_then(|group| self.find_endpoint(id.stream(), group)) else {
             return self.violation(id, violation);
         };
         let breach = ledger

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use hccl_sched_core::{Rule, Signal};
 
-use super::actor::{State, Stream, Wait};
-use super::communicator::Communicator;
-use super::findings::Detail;
-use super::{Execution, Who};
-use crate::StepKind;
-use crate::clock::ActorId;
-use crate::report::{extent, list_ranks};
+use super::Execution;
+use super::actor::{State, Wait};
+use crate::diagnose::{Absence, Detail, StepKind, extent, list_ranks};
+use crate::hccl::Communicator;
+use crate::order::{ActorId, Stream, Who};
 
 const MAX_NOTES: usize = 5;
 
@@ -61,6 +59,10 @@ impl Execution<'_> {
         self.actors[id].wait().is_none() || self.actors.of_stream(id.stream()).all(only_synchronises)
     }
 
+    pub(super) fn absence(&self, actor: ActorId) -> Absence {
+        Absence { actor, waits_at: self.actors[actor].wait().map(|_| self.actors[actor].site) }
+    }
+
     fn diagnose_ledgers(&mut self, stream: Stream) -> bool {
         let polls = |id: ActorId| matches!(self.actors[id].wait(), Some(Wait::Poll(_) | Wait::Spin(_)));
         if self.actors.of_stream(stream).any(|(id, _)| polls(id)) {
@@ -69,7 +71,7 @@ impl Execution<'_> {
         let diagnose = |(id, actor): (ActorId, &super::actor::Actor)| {
             let Some(Wait::Word(group, awaiting)) = actor.wait() else { return None };
             let client = &actor.objects.iter().find(|object| object.begun)?.client;
-            self.find_station(stream, *group)?.ledger.diagnose(client, awaiting, self.mark(id))
+            self.find_endpoint(stream, *group)?.ledger.diagnose(client, awaiting, self.mark(id))
         };
         let breaches: Vec<_> = self.actors.of_stream(stream).filter_map(diagnose).collect();
         breaches.iter().filter(|&&breach| self.breach(breach).is_err()).count() > 0
@@ -77,11 +79,11 @@ impl Execution<'_> {
 
     /// A rank that has left its launch without the round that the others are in.
     fn diagnose_rendezvous(&mut self) -> bool {
-        for number in 0..self.communicators.len() {
+        for number in 0..self.communicators.all().len() {
             let Communicator { members, arrivals } = &self.communicators[number];
             let arrived: Vec<_> = arrivals.iter().map(|arrival| (arrival.server, arrival.round)).collect();
             let elsewhere = |&rank: &u16| {
-                let mut all = self.communicators.iter().flat_map(|other| &other.arrivals);
+                let mut all = self.communicators.all().iter().flat_map(|other| &other.arrivals);
                 arrived.iter().all(|(server, _)| server.rank != rank)
                     && (all.any(|arrival| arrival.server.rank == rank)
                         || self.actors[ActorId::host(rank)].wait() != Some(&Wait::Launch))
@@ -91,7 +93,7 @@ impl Execution<'_> {
             for (server, round) in arrived {
                 self.error(Rule::RankMismatch, server, self.actors[server].site, |this| {
                     let ranks = list_ranks(absent.iter().map(|&rank| rank.into()));
-                    let launch = &this.stream(Stream { rank: first, ..server.stream() }).launch.course;
+                    let launch = &this.streams[Stream { rank: first, ..server.stream() }].log;
                     let detail =
                         Detail::new(format!("rank {} runs {round}, which has no counterpart on {ranks}", server.rank))
                             .here("prepared here");
@@ -153,7 +155,7 @@ impl Execution<'_> {
                     found = true;
                 }
                 (_, Who::Server { group, .. }) => {
-                    let breach = self.station(id.stream(), group).ledger.diagnose_queues();
+                    let breach = self.endpoint(id.stream(), group).ledger.diagnose_queues();
                     found |= breach.is_some_and(|breach| self.breach(breach).is_err());
                 }
                 _ => {}
@@ -184,10 +186,10 @@ impl Execution<'_> {
             Wait::Flag if self.is_serving(id) => "its Matmul clients to quit".into(),
             Wait::Flag => "a cross-core flag".into(),
             Wait::Word(group, awaiting) => {
-                let station = self.find_station(id.stream(), *group);
+                let endpoint = self.find_endpoint(id.stream(), *group);
                 let given = |signal: &Signal| {
                     matches!(signal, Signal::Finished { .. })
-                        && station.is_some_and(|station| station.signals.contains_key(signal))
+                        && endpoint.is_some_and(|endpoint| endpoint.signalled(signal).is_some())
                 };
                 let erased = awaiting
                     .signal()

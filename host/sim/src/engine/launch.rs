@@ -3,91 +3,25 @@
 use hccl_sched_core::sync::Grid;
 use hccl_sched_core::{CoreSet, KernelType};
 
-use super::access::Place;
-use super::actor::{State, Stream};
-use super::barrier::Barriers;
-use super::communicator::{Membership, Seat};
-use super::flags::Flags;
-use super::round::Staged;
-use super::station::Station;
-use super::streams::StreamState;
-use super::{End, Execution, Served, Stop, Who};
-use crate::clock::{ActorId, Clock, Meeting};
-use crate::fiber::Fiber;
-use crate::guest::{Contexts, Identity, Queued};
-use crate::jam::{Course, LaunchId};
-use crate::memory::{BufferId, Content, Parcel, Role, Via};
-use crate::pipes::Lag;
-use crate::{Error, StepKind};
-
-pub(super) struct RankState {
-    pub(super) seats: Vec<Seat>,
-    /// What `Tiling` has given the next launch.
-    next_tiling: Option<BufferId>,
-    pub(super) streams: [StreamState; 2],
-    /// How many launches the host has made.
-    launches: u32,
-    /// Those that have ended since the last `Join`.
-    pub(super) ended: Vec<Course>,
-    /// When each launch started, as a count of requests.
-    pub(super) launch_times: Vec<u64>,
-    /// The latest rounds that used the windows as scratch.
-    pub(super) staged: Vec<Staged>,
-}
-
-pub(super) struct Launch {
-    /// Its number counts from 1.
-    pub(super) course: Course,
-    pub(super) grid: Grid,
-    kernel: usize,
-    tiling_key: u64,
-    pub(super) groups: [Membership; 2],
-    /// The tiling that the kernel has read, or else the one that it was given.
-    pub(super) tiling: Option<BufferId>,
-    /// How many blocks have been given cores.
-    pub(super) admitted: u32,
-    /// The cores that have not returned.
-    pub(super) running: CoreSet,
-    /// The cores and server queues that have not exited.
-    pub(super) actors: u32,
-    pub(super) exits: Meeting,
-    /// Whether the host knows of its end.
-    pub(super) is_joined: bool,
-    /// A group's station exists from its first Init on.
-    pub(super) stations: [Option<Box<Station>>; 2],
-    pub(super) barriers: Barriers,
-    pub(super) flags: Flags,
-}
-
-impl Launch {
-    fn new(course: Course, groups: [Membership; 2], blank: &Meeting) -> Self {
-        Self {
-            grid: course.grid,
-            is_joined: course.id.number == 0,
-            exits: blank.clone(),
-            course,
-            kernel: 0,
-            tiling_key: 0,
-            groups,
-            tiling: None,
-            admitted: 0,
-            running: CoreSet::EMPTY,
-            actors: 0,
-            stations: [None, None],
-            barriers: Barriers::default(),
-            flags: Flags::default(),
-        }
-    }
-}
+use super::actor::State;
+use super::{End, Execution, Served, Stop};
+use crate::device::{Launch, LaunchId, LaunchLog};
+use crate::diagnose::StepKind;
+use crate::error::Error;
+use crate::hccl::Membership;
+use crate::memory::{Content, Parcel, Place, Role, Via};
+use crate::order::{ActorId, Clock, Lag, Stream, Who};
+use crate::runtime::Fiber;
+use crate::runtime::guest::{Contexts, Identity, Queued};
 
 impl Execution<'_> {
     pub(super) fn launch_of(&mut self, id: ActorId) -> &mut Launch {
-        &mut self.stream_mut(id.stream()).launch
+        &mut self.streams[id.stream()]
     }
 
-    /// The course of a launch that the host makes now.
-    fn course(&self, host: ActorId, number: u32, grid: Grid, queued: Queued, start: Clock) -> Course {
-        Course {
+    /// The log of a launch that the host makes now.
+    fn new_log(&self, host: ActorId, number: u32, grid: Grid, queued: Queued, start: Clock) -> LaunchLog {
+        LaunchLog {
             id: LaunchId { rank: host.rank, number },
             stream: queued.stream,
             site: self.actors[host].site,
@@ -102,50 +36,43 @@ impl Execution<'_> {
     pub(super) fn start_hosts(&mut self) {
         let platform = self.machine.platform;
         for rank in 0..self.machine.ranks as u16 {
-            let seats = self.place_seats(rank);
+            self.communicators.add_rank(&mut self.memory, rank);
             let host = ActorId::host(rank);
             self.actors.enlist(host).progress.begin_launch();
             let grid = Grid { platform, kernel_type: KernelType::MixAic12, blocks: self.machine.blocks };
-            let course = || self.course(host, 0, grid, Queued::default(), self.actors[host].clock.frozen());
-            let stream = |_| StreamState {
-                launch: Launch::new(course(), Membership::initial(rank), &self.actors.blank),
-                queue: [].into(),
-            };
-            let streams = std::array::from_fn(stream);
-            self.ranks.push(RankState {
-                seats,
-                next_tiling: None,
-                streams,
-                launches: 0,
-                ended: Vec::new(),
-                launch_times: Vec::new(),
-                staged: Vec::new(),
-            });
+            let log = || self.new_log(host, 0, grid, Queued::default(), self.actors[host].clock.frozen());
+            let placeholder = |_| Launch::new(log(), Membership::initial(rank), &self.actors.blank);
+            let placeholders = std::array::from_fn(placeholder);
+            self.streams.add_rank(placeholders);
             self.wake(host);
         }
         for name in [None, Some("group 1")] {
-            self.found(name, 0..self.machine.ranks as u16).expect("every rank has two seats");
+            self.communicators
+                .create(&mut self.memory, name, 0..self.machine.ranks as u16)
+                .expect("every rank has two seats");
         }
         for rank in 0..self.machine.ranks as u16 {
-            Membership::initial(rank).into_iter().for_each(|membership| self.write_context(rank, membership, &[]));
+            for membership in Membership::initial(rank) {
+                self.communicators.write_context(self.memory.arena, rank, membership, &[]);
+            }
         }
     }
 
     /// Gives a host function or core its fiber. That is put off until it runs, so that short-lived cores share stacks.
     pub(super) fn spawn(&mut self, id: ActorId) -> Result<(), Stop> {
-        let state = self.stream(id.stream());
+        let launch = &self.streams[id.stream()];
         let core = if let Who::Core(core) = Who::of(id) { Some(core) } else { None };
-        let (program, kernel) = (self.program, state.launch.kernel);
+        let (program, kernel) = (self.program, launch.kernel);
         let mut identity = Identity {
             platform: self.machine.platform,
             rank: id.rank.into(),
             ranks: self.machine.ranks,
             core,
             stream: id.stream().number,
-            launch: state.launch.course.id.number,
-            kernel_type: state.launch.grid.kernel_type,
-            blocks: state.launch.grid.blocks,
-            tiling_key: state.launch.tiling_key,
+            launch: launch.log.id.number,
+            kernel_type: launch.grid.kernel_type,
+            blocks: launch.grid.blocks,
+            tiling_key: launch.tiling_key,
             contexts: [0, 1].map(|group| self.seat(id.stream(), group).regions.context),
             windows: [0, 1].map(|group| self.seat(id.stream(), group).windows.input),
             window_bytes: self.machine.window_bytes,
@@ -185,7 +112,7 @@ impl Execution<'_> {
         };
         let (place, mut parcel) = (Place { buffer, range: self.memory[buffer].range.clone() }, Parcel::default());
         parcel.push(bytes.len() as u64, Content::Data, bytes);
-        self.ranks[usize::from(id.rank)].next_tiling = Some(buffer);
+        self.streams.set_tiling(id.rank, buffer);
         self.put(id, &place, &parcel, Via::Host, None)?;
         Ok(place.range.start)
     }
@@ -208,19 +135,16 @@ impl Execution<'_> {
         let groups = [self.enter(id, first, peer_links)?, self.enter(id, second, peer_links)?];
         self.activity.launches += 1;
         let start = self.actors[id].clock.broadcast();
-        let state = &mut self.ranks[usize::from(id.rank)];
-        state.launches += 1;
-        state.launch_times.push(self.requests);
-        let (number, tiling, issued) = (state.launches, state.next_tiling.take(), start.now);
+        let ((number, tiling), issued) = (self.streams.next_launch(id.rank), start.now);
         let launch = Launch {
             kernel,
             tiling_key,
             tiling,
             running: grid.cores(),
             actors: grid.cores().len() as u32,
-            ..Launch::new(self.course(id, number, grid, queued, start), groups, &self.actors.blank)
+            ..Launch::new(self.new_log(id, number, grid, queued, start), groups, &self.actors.blank)
         };
-        self.stream_mut(stream).queue.push_back(launch);
+        self.streams.push(stream, launch);
         self.record(id, StepKind::Launch, || format!("launch {number}"));
         self.record_release(issued, 1);
         self.advance(stream);
@@ -229,7 +153,7 @@ impl Execution<'_> {
 
     /// Starts a core or a server's queue.
     pub(super) fn join_launch(&mut self, id: ActorId) {
-        let (start, earlier) = self.launch_of(id).course.start.clone();
+        let (start, earlier) = self.launch_of(id).log.start.clone();
         let actor = self.actors.enlist(id);
         actor.clock.acquire(&start);
         earlier.iter().for_each(|earlier| actor.clock.leave(earlier));
@@ -238,7 +162,7 @@ impl Execution<'_> {
         actor.waiter.iter_mut().for_each(|waiter| waiter.begin_launch());
         actor.past =
             (self.knowledge.has_looks() && self.program.cores().is_none() && !id.is_server()).then(Box::default);
-        actor.cache.is_strict = !id.is_server() && self.program.uses_caches();
+        self.caches[id].is_strict = !id.is_server() && self.program.uses_caches();
         self.record_acquire(id, start.now);
         self.wake(id);
     }
@@ -270,24 +194,18 @@ impl Execution<'_> {
             }
             _ => {}
         }
-        self.sign_off(id);
-        let launch = self.launch_of(id);
-        launch.actors -= 1;
-        if launch.actors == 0 {
-            let (firsts, lasts) = (std::mem::take(&mut launch.course.firsts), std::mem::take(&mut launch.course.lasts));
-            let course = Course { firsts, lasts, start: launch.course.start.clone(), ..launch.course };
-            self.ranks[usize::from(id.rank)].ended.push(course);
-        }
+        self.release_at_exit(id);
+        self.streams.exit(id.stream());
         self.advance(id.stream());
     }
 
     /// Orders all that the actor has done before the end of the launch.
-    pub(super) fn sign_off(&mut self, id: ActorId) {
+    pub(super) fn release_at_exit(&mut self, id: ActorId) {
         let last = self.actors[id].clock.release();
         let launch = self.launch_of(id);
         launch.exits.arrive(&last);
         if let Who::Core(core) = Who::of(id) {
-            launch.course.lasts.push((launch.grid.kernel_type.block(core), last.clone()));
+            launch.log.lasts.push((launch.grid.kernel_type.block(core), last.clone()));
         }
         self.record_release(last.now, 1);
         self.record_acquire(ActorId::host(id.rank), last.now);

@@ -1,8 +1,10 @@
 //! One execution: every actor runs until it blocks, and each step is judged against the orderings that all
 //! schedules have.
 //!
-//! The engine is deterministic. Only its [`Script`] and what the search has [learned](Knowledge) steer it. Start
-//! with `Execution::run` here, and `serve`, which hands each request of a guest to the file of its subject.
+//! The engine is deterministic. Only its [`Script`] and what the search has [learned](Knowledge) steer it. The
+//! primitives own their state, in the folders below this one. The engine lends them to each other, and applies what they
+//! return: whom to wake, which clock to acquire, what to report. Start with `Execution::run` here, and `serve`, which
+//! hands each request of a guest to the file of its subject.
 
 mod access;
 mod actor;
@@ -12,26 +14,24 @@ mod cache;
 mod clearing;
 mod client;
 mod communicator;
+mod endpoint;
 mod findings;
 mod flags;
 mod hang;
 mod launch;
-mod marks;
+mod matmul;
 mod outcome;
 mod pipes;
 mod product;
 mod progress;
 mod race;
-mod recorder;
+mod record;
 mod round;
 mod serve;
 mod server;
-mod service;
-mod station;
 mod streams;
 mod waiting;
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -39,28 +39,25 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::checker::Machine;
-use crate::clock::{ActorId, Moment};
-use crate::fiber::Stacks;
-use crate::guest::Program;
-use crate::jam::{Course, LaunchId};
-use crate::knowledge::Knowledge;
-use crate::memory::{Arena, DeviceMemory};
+use crate::activity::Activity;
+use crate::device::{Barrier, LaunchId, Streams};
+use crate::diagnose::{Draft, Findings, Marks, Recorder};
+use crate::error::Error;
+use crate::hccl::{Communicators, Staging};
+use crate::memory::{Arena, Caches, DeviceMemory};
+use crate::order::{ActorId, Moment, Views, Who};
+use crate::runtime::guest::Program;
+use crate::runtime::{Priority, RunQueue, Stacks};
+use crate::settings::{Machine, Settings};
 use crate::sites::Sites;
-use crate::wait::{Forecast, Turns, Views};
-use crate::{Activity, Checker, Error};
-pub(crate) use actor::Who;
+use crate::wait::{Forecast, Knowledge, Turns};
 use actor::{Actors, State, Wait};
-use findings::Findings;
-pub(crate) use findings::{Draft, publish};
-use launch::RankState;
 pub(crate) use outcome::Outcome;
-use recorder::Recorder;
 pub(crate) use waiting::{Branch, Review};
 
 /// What lasts from one execution to the next.
-pub(crate) struct Bench<'a> {
-    pub(crate) checker: &'a Checker,
+pub(crate) struct Harness<'a> {
+    pub(crate) settings: &'a Settings,
     pub(crate) program: &'a dyn Program,
     pub(crate) arena: Arena,
     pub(crate) stacks: Stacks,
@@ -85,7 +82,7 @@ pub(crate) struct Script {
     /// Launches that get their cores only when nothing else can run. With any, all keep to the chip's number of cores.
     pub(crate) late: Vec<LaunchId>,
     /// Whether to record the steps, and the findings whose steps to mark.
-    pub(crate) record: Option<Vec<marks::Marks>>,
+    pub(crate) record: Option<Vec<Marks>>,
     pub(crate) printing: Printing,
 }
 
@@ -129,7 +126,7 @@ enum End {
 }
 
 struct Execution<'a> {
-    checker: &'a Checker,
+    settings: &'a Settings,
     machine: Machine,
     program: &'a dyn Program,
     script: Script,
@@ -139,21 +136,19 @@ struct Execution<'a> {
     deadline: &'a mut Option<Instant>,
     memory: DeviceMemory<'a>,
     actors: Actors<'a>,
-    ranks: Vec<RankState>,
-    /// The launches that have shared a rank with those of the other stream.
-    courses: Vec<Course>,
-    /// Pollers wait in the second queue, so that one look sees many stores.
-    ready: [VecDeque<ActorId>; 2],
-    /// The guest that gets the longest slices of time.
-    leader: Option<ActorId>,
-    host_barrier: barrier::Gathering,
-    communicators: Vec<communicator::Communicator>,
+    ready: RunQueue,
+    streams: Streams,
+    host_barrier: Barrier,
+    communicators: Communicators,
+    staging: Staging,
     /// Who sleeps on each block of memory.
     pollers: FxHashMap<u64, SmallVec<[ActorId; 2]>>,
     turns: Turns,
     turns_made: u64,
     looks: waiting::Looks,
     findings: Findings,
+    /// The core to keep back, so that an early Finalize becomes a real hang.
+    witness: Option<Hold>,
     unexplained: Vec<client::Unexplained>,
     recorder: Option<Recorder>,
     printed: String,
@@ -164,7 +159,7 @@ struct Execution<'a> {
     /// The growth of the knowledge, and the count of requests when it was first seen.
     lesson: (u32, u64),
     stores: u64,
-    caches: cache::Caches,
+    caches: Caches,
     products: product::Products,
     /// Whether the ranks have met in anything but collectives of one group.
     entangled: bool,
@@ -172,15 +167,15 @@ struct Execution<'a> {
 }
 
 /// Runs the program once.
-pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Error> {
-    let Bench { checker, program, arena, stacks, sites, knowledge, deadline } = bench;
-    let machine = checker.machine();
+pub(crate) fn execute(harness: &mut Harness, script: Script) -> Result<Outcome, Error> {
+    let Harness { settings, program, arena, stacks, sites, knowledge, deadline } = harness;
+    let machine = settings.machine;
     arena.clear().map_err(Error::system("fresh device memory"))?;
     program.reset(arena.range());
     program.keep_touches(script.record.is_some());
     Views::begin_execution();
     let mut execution = Execution {
-        checker,
+        settings,
         machine,
         program: *program,
         recorder: script.record.as_deref().map(Recorder::new),
@@ -191,17 +186,17 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
         deadline,
         memory: DeviceMemory::new(arena, &machine),
         actors: Actors::new(machine.ranks),
-        ranks: Vec::new(),
-        courses: Vec::new(),
-        ready: Default::default(),
-        leader: None,
-        host_barrier: Default::default(),
-        communicators: Vec::new(),
+        ready: RunQueue::default(),
+        streams: Streams::default(),
+        host_barrier: Barrier::default(),
+        communicators: Communicators::new(machine),
+        staging: Staging::new(machine.ranks),
         pollers: Default::default(),
         turns: Default::default(),
         turns_made: 0,
         looks: Default::default(),
         findings: Findings::default(),
+        witness: None,
         unexplained: Vec::new(),
         printed: String::new(),
         activity: Activity::default(),
@@ -220,8 +215,8 @@ pub(crate) fn execute(bench: &mut Bench, script: Script) -> Result<Outcome, Erro
 }
 
 /// Runs the program once more to write its steps down, and gives the drafts theirs.
-pub(crate) fn record(bench: &mut Bench, script: Script, drafts: &mut [Draft]) -> Result<Outcome, Error> {
-    let mut outcome = execute(bench, Script { record: Some(drafts.iter().map(Draft::marks).collect()), ..script })?;
+pub(crate) fn record(harness: &mut Harness, script: Script, drafts: &mut [Draft]) -> Result<Outcome, Error> {
+    let mut outcome = execute(harness, Script { record: Some(drafts.iter().map(Draft::marks).collect()), ..script })?;
     drafts.iter_mut().zip(std::mem::take(&mut outcome.marked)).for_each(|(draft, steps)| draft.steps = steps);
     Ok(outcome)
 }
@@ -229,7 +224,7 @@ pub(crate) fn record(bench: &mut Bench, script: Script, drafts: &mut [Draft]) ->
 impl Execution<'_> {
     fn run(&mut self) {
         while self.end.is_none() {
-            let Some(id) = self.ready[0].pop_front().or_else(|| self.ready[1].pop_front()) else {
+            let Some(id) = self.ready.pop() else {
                 if self.wake_last_resorts() || self.admit_late() {
                     continue;
                 }
@@ -260,9 +255,9 @@ impl Execution<'_> {
         let actor = &mut self.actors[id];
         let first = actor.objects.iter().any(|object| object.is_worker()) || matches!(Who::of(id), Who::Server { .. });
         match std::mem::replace(&mut actor.state, State::Ready) {
-            State::Blocked(Wait::Poll(_)) => self.ready[1].push_back(id),
-            State::Blocked(_) | State::Idle if first => self.ready[0].push_front(id),
-            State::Blocked(_) | State::Idle => self.ready[0].push_back(id),
+            State::Blocked(Wait::Poll(_)) => self.ready.push(id, Priority::Low),
+            State::Blocked(_) | State::Idle if first => self.ready.push(id, Priority::First),
+            State::Blocked(_) | State::Idle => self.ready.push(id, Priority::Normal),
             unchanged => actor.state = unchanged,
         }
     }

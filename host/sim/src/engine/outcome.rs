@@ -3,17 +3,20 @@
 use hccl_sched_core::Rule;
 
 use super::actor::{State, Wait};
-use super::{Draft, End, Execution, Hold, Review};
-use crate::jam::{self, Suspects};
-use crate::wait::digest;
-use crate::{Activity, Dump, Error, Step};
+use super::{End, Execution, Hold, Review};
+use crate::activity::Activity;
+use crate::device::Suspects;
+use crate::diagnose::{Draft, Dump, Step};
+use crate::digest::digest;
+use crate::error::Error;
+use crate::sites::SiteId;
 
 pub(crate) struct Outcome {
     pub(crate) drafts: Vec<Draft>,
     /// The allowed rule after whose breach it could not go on.
     pub(crate) stuck_after: Option<Rule>,
     /// Where the result of a skipped product may first have mattered.
-    pub(crate) unknown: Option<crate::sites::SiteId>,
+    pub(crate) unknown: Option<SiteId>,
     pub(crate) out_of_time: bool,
     /// Whether every host function returned.
     pub(crate) complete: bool,
@@ -44,14 +47,13 @@ impl Execution<'_> {
         self.record_hang();
         let dumps = if self.recorder.is_some() { self.dumps() } else { Vec::new() };
         let (steps, marked) = self.recorded_steps();
-        let jams =
-            if complete && self.script.late.is_empty() { jam::suspects(&self.courses) } else { Suspects::default() };
+        let jams = if complete && self.script.late.is_empty() { self.streams.suspects() } else { Suspects::default() };
         self.entangled |= jams.has_contention;
         let review = if matches!(self.end, Some(End::OutOfTime)) { Review::default() } else { self.review() };
         let shown = |hold: &Hold| matches!(self.actors[hold.actor].wait(), Some(Wait::Word(..) | Wait::Spin(_)));
         let outcome = Outcome {
             jams,
-            witness: self.findings.witness.filter(|hold| !shown(hold)),
+            witness: self.witness.filter(|hold| !shown(hold)),
             drafts: std::mem::take(&mut self.findings.drafts),
             stuck_after: self.findings.allowed.filter(|_| stuck),
             unknown: self.products.unknown,

@@ -7,12 +7,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::access::Place;
 use super::{End, Execution, Served, Stop};
-use crate::StepKind;
-use crate::clock::ActorId;
-use crate::guest::Pieces;
-use crate::memory::{Access, BufferId, Role, Via};
+use crate::diagnose::StepKind;
+use crate::memory::{Access, BufferId, Place, Role, Via};
+use crate::order::ActorId;
+use crate::runtime::guest::Pieces;
 use crate::sites::SiteId;
 
 /// Fewer rows than this cost less to record than to put off.

@@ -6,17 +6,16 @@ use std::time::Instant;
 use hccl_sched_core::Rule;
 use rustc_hash::FxHashSet;
 
-use super::access::Place;
 use super::actor::{State, Wait};
-use super::findings::Detail;
 use super::serve::is_quiet;
-use super::{End, Execution, Served, Stop, Who};
-use crate::clock::ActorId;
-use crate::guest::{Pieces, Request};
-use crate::knowledge::Kind;
-use crate::memory::Via;
+use super::{End, Execution, Served, Stop};
+use crate::diagnose::Detail;
+use crate::digest::digest;
+use crate::memory::{Place, Via};
+use crate::order::{ActorId, Who};
+use crate::runtime::guest::{Pieces, Request};
 use crate::sites::SiteId;
-use crate::wait::digest;
+use crate::wait::Kind;
 
 /// What a request costs a core, in basic blocks, so that an endless loop of calls ends in reasonable time.
 const REQUEST_STEPS: u64 = 32;
@@ -120,14 +119,14 @@ impl Execution<'_> {
             return Err(self.end(End::OutOfTime));
         }
         if self.requests.is_multiple_of(REQUESTS_PER_CLOCK_READ) {
-            self.checker.activity.iter().for_each(|observer| observer(self.activity));
+            self.settings.activity.iter().for_each(|observer| observer(self.activity));
             if self.has_stopped_learning() {
                 return Err(self.end(End::Pointless));
             }
         }
         let (limit, cost) = match Who::of(id) {
-            Who::Host => (self.checker.max_steps.saturating_mul(HOST_STEPS_FACTOR), 1),
-            _ => (self.checker.max_steps, REQUEST_STEPS),
+            Who::Host => (self.settings.max_steps.saturating_mul(HOST_STEPS_FACTOR), 1),
+            _ => (self.settings.max_steps, REQUEST_STEPS),
         };
         let progress = &mut self.actors[id].progress;
         progress.steps += if let Request::Tick { blocks } = request { u64::from(*blocks) } else { cost };
@@ -159,18 +158,16 @@ impl Execution<'_> {
         *growth > 0 && self.requests > *since + *since / 2 + 16 * REQUESTS_PER_CLOCK_READ
     }
 
-    /// Whether the guest should let the others run. One guest gets as much time as all the rest, so that an endless
-    /// loop on many cores reaches the limit of steps as soon as on two.
+    /// Whether the guest should let the others run.
     pub(super) fn slice_is_over(&mut self, id: ActorId) -> bool {
         let actor = &self.actors[id];
         if actor.progress.steps < actor.progress.slice_end || actor.store.is_some() {
             return false;
         }
-        let others = (self.ready[0].len() + self.ready[1].len()) as u64;
-        self.leader = self.leader.filter(|&leader| self.actors[leader].state == State::Ready).or(Some(id));
+        let slices = self.ready.slices(id, |other| self.actors[other].state == State::Ready);
         let progress = &mut self.actors[id].progress;
-        progress.slice_end = progress.steps + SLICE_STEPS * if self.leader == Some(id) { others.max(1) } else { 1 };
-        others > 0
+        progress.slice_end = progress.steps + SLICE_STEPS * slices;
+        !self.ready.is_empty()
     }
 
     fn out_of_fuel(&mut self, id: ActorId, limit: u64) -> Stop {

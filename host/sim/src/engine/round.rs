@@ -5,42 +5,14 @@
 
 use std::rc::Rc;
 
-use hccl_sched_core::{Op, Round, Rule, Span};
+use hccl_sched_core::{Op, Round, Rule, Span, driver};
 
-use super::access::Place;
 use super::actor::{State, Wait};
-use super::communicator::Communicator;
-use super::findings::Detail;
-use super::station::{Heard, Port};
 use super::{Execution, Stop};
-use crate::StepKind;
-use crate::clock::{ActorId, Clock};
-use crate::memory::{Parcel, Via, reduce_parcels};
-use crate::sites::SiteId;
-
-pub(super) struct Arrival {
-    pub(super) server: ActorId,
-    pub(super) round: Round,
-    /// What the rank's launch calls the communicator.
-    group: u8,
-    start: Clock,
-    /// The bytes that the rank has sent to the others.
-    sent: u64,
-}
-
-/// The round that a server ran last.
-pub(super) struct EarlierRound {
-    round: Round,
-    start: Clock,
-    site: SiteId,
-}
-
-/// The part of a window that a device would have used as scratch.
-pub(super) struct Staged {
-    pub(super) place: Place,
-    pub(super) clock: Clock,
-    pub(super) site: SiteId,
-}
+use crate::diagnose::{Detail, StepKind};
+use crate::hccl::{Arrival, Communicator, EarlierRound, Port, SignalLog};
+use crate::memory::{Parcel, Place, Via, reduce_parcels};
+use crate::order::ActorId;
 
 /// What one rank sends to each. Ranks that get the same bytes share them.
 type Outbox = Vec<Option<Rc<Parcel>>>;
@@ -51,25 +23,25 @@ impl Execution<'_> {
     }
 
     pub(super) fn arrive(&mut self, id: ActorId, group: u8, round: Round) -> Result<(), Stop> {
-        if let Some(&site) = self.station(id.stream(), group).prepares.get(round.handle.0 as usize) {
+        if let Some(&site) = self.endpoint(id.stream(), group).prepares.get(round.handle.0 as usize) {
             self.actors[id].site = site;
         }
         let sent = if round.meets_on_entry() { 0 } else { self.write_to_windows(id, group, &round)? };
         let start = self.actors[id].clock.release();
-        let communicator = self.place_in(id.stream(), group).communicator;
+        let communicator = self.membership_in(id.stream(), group).communicator;
         let Communicator { members, arrivals: waiting } = &mut self.communicators[communicator];
         waiting.push(Arrival { server: id, round, group, start, sent });
         if waiting.len() < members.len() {
             return Err(Stop::Park(Wait::Rendezvous(group)));
         }
         let mut all = std::mem::take(waiting);
-        all.sort_by_key(|arrival| self.place_in(arrival.server.stream(), arrival.group).index);
+        all.sort_by_key(|arrival| self.membership_in(arrival.server.stream(), arrival.group).index);
         self.activity.collectives += 1;
         if self.agree(&all).and_then(|()| self.exchange(&mut all)).is_err() {
             all.iter().for_each(|arrival| self.actors[arrival.server].state = State::Halted);
             return Err(Stop::Halt);
         }
-        self.part(&all);
+        self.order_servers(&all);
         for Arrival { server, .. } in all.iter().rev().filter(|arrival| arrival.server != id) {
             self.complete_step(*server);
             self.wake(*server);
@@ -78,8 +50,8 @@ impl Execution<'_> {
     }
 
     fn agree(&mut self, all: &[Arrival]) -> Result<(), Stop> {
-        let standards = if all[0].round.op == Op::AlltoAllV { all } else { &all[..1] };
-        for (one, other) in standards.iter().flat_map(|standard| all.iter().map(move |arrival| (arrival, standard))) {
+        let references = driver::references(&all[0].round, all);
+        for (one, other) in references.flat_map(|reference| all.iter().map(move |arrival| (arrival, reference))) {
             if let Err(violation) = one.round.agrees_with(&mut self.port(), &other.round) {
                 let (site, other_site) = (self.actors[one.server].site, self.actors[other.server].site);
                 self.error(violation.rule, one.server, site, |_| {
@@ -127,7 +99,7 @@ impl Execution<'_> {
     fn collect(&mut self, arrival: &mut Arrival) -> Result<Outbox, Stop> {
         let (id, round, group) = (arrival.server, arrival.round, arrival.group);
         let (own, ranks) =
-            (self.place_in(id.stream(), group).index, self.communicator(id.stream(), group).members.len() as u32);
+            (self.membership_in(id.stream(), group).index, self.communicator(id.stream(), group).members.len() as u32);
         let mut outbox = Outbox::new();
         let mut latest: Option<(Span, Rc<Parcel>)> = None;
         let peers = if round.op == Op::AllReduce { 1 } else { ranks };
@@ -147,12 +119,10 @@ impl Execution<'_> {
             outbox.push(latest.as_ref().map(|(_, parcel)| parcel.clone()));
         }
         let site = self.actors[id].site;
-        self.station(id.stream(), group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
+        self.endpoint(id.stream(), group).earlier = Some(EarlierRound { round, start: arrival.start.clone(), site });
         let (window, bytes) = (self.seat(id.stream(), group).windows.input, round.staged_bytes(&mut self.port()));
         if let Some((buffer, range)) = self.memory.find(window, bytes).filter(|_| bytes > 0) {
-            let (staged, clock) = (&mut self.ranks[usize::from(id.rank)].staged, arrival.start.clone());
-            staged.retain(|earlier| earlier.place.buffer != buffer || earlier.place.range.end > range.end);
-            staged.push(Staged { place: Place { buffer, range }, clock, site });
+            self.staging.stage(Place { buffer, range }, arrival.start.clone(), site);
         }
         Ok(outbox)
     }
@@ -166,7 +136,7 @@ impl Execution<'_> {
     }
 
     /// Orders each server after the ranks that it has heard from.
-    fn part(&mut self, all: &[Arrival]) {
+    fn order_servers(&mut self, all: &[Arrival]) {
         let pairwise = all[0].round.op == Op::AlltoAllV;
         let mut meeting = self.actors.blank.clone();
         all.iter().filter(|_| !pairwise).for_each(|arrival| meeting.arrive(&arrival.start));
@@ -199,7 +169,7 @@ impl Execution<'_> {
             return Err(Stop::Halt);
         }
         let (own, members) =
-            (self.place_in(id.stream(), group).index, self.communicator(id.stream(), group).members.clone());
+            (self.membership_in(id.stream(), group).index, self.communicator(id.stream(), group).members.clone());
         // The server never looks at the rank's own sizes, nor at its own second offset.
         let unused = [0, 1, 3].map(|array| span.address + 8 * u64::from(array * members.len() as u32 + own));
         let undefined = self.memory.undefined(arrays.buffer, arrays.range.clone()).flat_map(|range| range.step_by(8));
@@ -213,12 +183,12 @@ impl Execution<'_> {
             });
             return Err(Stop::Halt);
         }
-        let mut heard = Heard::default();
-        round.check_writes(&mut self.port(), &mut heard).map_err(|violation| self.halt(id, violation))?;
-        heard.warnings.into_iter().for_each(|warning| self.violation(id, warning));
+        let mut log = SignalLog::default();
+        round.check_writes(&mut self.port(), &mut log).map_err(|violation| self.halt(id, violation))?;
+        log.warnings.into_iter().for_each(|warning| self.violation(id, warning));
         let mut sent = 0;
         for ((rank, seat), peer) in members.into_iter().zip(0..) {
-            let window = self.ranks[usize::from(rank)].seats[seat].windows.input;
+            let window = self.communicators.seats(rank)[seat].windows.input;
             for piece in round.writes_to(&mut self.port(), peer) {
                 let source = self.place(id, piece.source.address, piece.source.bytes, false)?;
                 if let Some((source, target)) =
@@ -233,24 +203,10 @@ impl Execution<'_> {
         Ok(sent)
     }
 
-    /// A2 may read this round's input during the round before, if the task is posted by then.
     fn check_prefetch(&mut self, id: ActorId, group: u8, round: &Round, input: &Place) {
-        let Some(station) = self.find_station(id.stream(), group) else { return };
-        let Some(earlier) = station.earlier.as_ref().filter(|earlier| earlier.round.prefetches(round)) else { return };
-        if station.posted.as_ref().is_some_and(|posted| posted.knows(earlier.start.now)) {
-            return;
+        let endpoint = self.find_endpoint(id.stream(), group);
+        if let Some(fault) = endpoint.and_then(|endpoint| endpoint.check_prefetch(&self.memory, id, round, input)) {
+            self.fault(&fault);
         }
-        let Some(race) = self.memory[input.buffer].shadow.unordered_writer(input.range.clone(), &earlier.start) else {
-            return;
-        };
-        let (writer, earlier_round, earlier_site) = (race.other.actor, earlier.round, earlier.site);
-        self.error(Rule::AllgatherPrefetch, writer, race.other.site, |this| {
-            let bytes = this.memory.describe(input.buffer, &race.range);
-            Detail::new(format!("{id} reads {bytes}, the input of {round}, ahead of time during {earlier_round}"))
-                .here(format!("{writer} may not have written them by then"))
-                .access(&race.other, race.range.start)
-                .label(earlier_site, "the round that reads ahead is prepared here")
-                .by(id)
-        });
     }
 }

@@ -6,12 +6,12 @@ use std::time::Instant;
 use hccl_sched_core::{Call, Rule, Severity};
 
 use super::actor::State;
-use super::findings::Detail;
-use super::{End, Execution, Printing, Served, Stop, Who};
-use crate::clock::ActorId;
-use crate::fiber::{Event, Trap};
-use crate::guest::Request;
+use super::{End, Execution, Printing, Served, Stop};
+use crate::diagnose::Detail;
 use crate::memory::Via;
+use crate::order::{ActorId, Who};
+use crate::runtime::guest::Request;
+use crate::runtime::{Event, Priority, Trap};
 
 const MAX_PRINTED_BYTES: usize = 16 << 20;
 
@@ -36,7 +36,7 @@ impl Execution<'_> {
         let actor = &mut self.actors[id];
         match stop {
             Stop::Retry(wait) | Stop::Park(wait) => (actor.state, actor.answer) = (State::Blocked(wait), 0),
-            Stop::Defer => self.ready[1].push_back(id),
+            Stop::Defer => self.ready.push(id, Priority::Low),
             Stop::Requeued => actor.answer = 0,
             Stop::Halt => actor.state = State::Halted,
         }

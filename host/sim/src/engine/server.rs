@@ -3,16 +3,17 @@
 use hccl_sched_core::{Handle, Server, ServerType, Step};
 
 use super::actor::{State, Wait};
-use super::station::{Heard, Port};
-use super::{Execution, Stop, Who};
-use crate::StepKind;
-use crate::clock::ActorId;
+use super::endpoint::opened;
+use super::{Execution, Stop};
+use crate::diagnose::StepKind;
+use crate::hccl::{Port, SignalLog};
+use crate::order::{ActorId, Who};
 use crate::wait::Target;
 
 impl Execution<'_> {
     pub(super) fn run_server(&mut self, id: ActorId, group: u8, queue: u8) {
         let stop = loop {
-            let step = self.drive(id, group, |server, port, heard| server.step(port, heard, queue)).0;
+            let step = self.drive(id, group, |server, port, log| server.step(port, log, queue)).0;
             let done = match step {
                 Ok(Step::Pending(awaiting)) => Err(Stop::Retry(self.await_words(id, group, awaiting))),
                 Ok(Step::Round(round)) => self.arrive(id, group, round),
@@ -38,7 +39,7 @@ impl Execution<'_> {
     }
 
     fn server_error(&mut self, id: ActorId, group: u8, violation: hccl_sched_core::Violation) -> Stop {
-        match self.station(id.stream(), group).ledger.unsettled() {
+        match self.endpoint(id.stream(), group).ledger.unsettled() {
             Some(cause) => drop(self.breach(cause)),
             None => self.violation(id, violation),
         }
@@ -50,44 +51,41 @@ impl Execution<'_> {
         &mut self,
         id: ActorId,
         group: u8,
-        act: impl FnOnce(&mut Server, &mut Port, &mut Heard) -> T,
-    ) -> (T, Heard) {
-        let station = self.ranks[usize::from(id.rank)].streams[usize::from(id.stream().number)].launch.stations
-            [usize::from(group)]
-        .as_deref_mut();
-        let server =
-            station.and_then(|station| station.server.as_mut()).expect("a queue runs only if there is a server");
-        let (mut port, mut heard) = (Port::new(self.memory.arena, 0..0), Heard::default());
-        let result = act(server, &mut port, &mut heard);
+        act: impl FnOnce(&mut Server, &mut Port, &mut SignalLog) -> T,
+    ) -> (T, SignalLog) {
+        let server = opened(&mut self.streams, id.stream(), group).server.as_mut();
+        let server = server.expect("a queue runs only if there is a server");
+        let (mut port, mut log) = (Port::new(self.memory.arena, 0..0), SignalLog::default());
+        let result = act(server, &mut port, &mut log);
         let wrote = port.wrote;
-        let drained = heard.releases_answer();
-        self.order(id, group, &heard, |this| {
+        let drained = log.releases_answer();
+        self.order(id, group, &log, |this| {
             if drained {
                 this.record(id, StepKind::Finalize, || "answers Finalize".into());
             }
         });
-        heard.warnings.iter().for_each(|&warning| self.violation(id, warning));
+        log.warnings.iter().for_each(|&warning| self.violation(id, warning));
         if wrote {
             self.wake_sleepers(id.stream(), group);
         }
-        (result, heard)
+        (result, log)
     }
 
     /// Signals that a queue's step is done.
     pub(super) fn complete_step(&mut self, id: ActorId) {
         let Who::Server { group, queue } = Who::of(id) else { return };
-        let ((), heard) = self.drive(id, group, |server, port, heard| server.complete(port, heard, queue));
-        if self.station(id.stream(), group).kind == ServerType::Ccu {
+        let ((), log) = self.drive(id, group, |server, port, log| server.complete(port, log, queue));
+        if self.endpoint(id.stream(), group).kind == ServerType::Ccu {
             self.seat_mut(id.stream(), group).has_run_ccu = true;
             return;
         }
-        for (slot, signal) in self.finished_turns(id.stream(), group, &heard) {
+        for (slot, signal) in self.endpoint(id.stream(), group).finished_turns(&log) {
             let target =
-                Target::Query { rank: id.rank, launch: self.launch_of(id).course.id.number, group, slot: slot.into() };
+                Target::Query { rank: id.rank, launch: self.launch_of(id).log.id.number, group, slot: slot.into() };
             self.publish_turn(id.rank, target, signal);
         }
         let other = Who::Server { group: 1 - group, queue: 0 }.on(id.stream());
-        if self.find_station(id.stream(), 1 - group).is_some()
+        if self.find_endpoint(id.stream(), 1 - group).is_some()
             && matches!(self.actors[other].wait(), Some(Wait::Group(..)))
         {
             self.wake(other);
@@ -96,26 +94,20 @@ impl Execution<'_> {
 
     fn group_sync(&mut self, id: ActorId, source: u8, handle: Handle) -> Result<(), Stop> {
         let finished = self
-            .find_station(id.stream(), source)
-            .and_then(|station| station.signals.get(&station.server.as_ref()?.last_turn_of(handle)?));
-        let Some((signal, _)) = finished.cloned() else { return Err(Stop::Retry(Wait::Group(source, handle))) };
+            .find_endpoint(id.stream(), source)
+            .and_then(|endpoint| endpoint.signalled(&endpoint.server.as_ref()?.last_turn_of(handle)?));
+        let Some(signal) = finished.cloned() else { return Err(Stop::Retry(Wait::Group(source, handle))) };
         self.actors[id].clock.acquire(&signal);
         self.record_acquire(id, signal.now);
         self.record(id, StepKind::Wait, || format!("InterHcclGroupSync({source}, {handle})"));
         let mark = self.mark(id);
-        self.station(id.stream(), source).ledger.depend(mark).map_or(Ok(()), |breach| self.breach(breach))
+        self.endpoint(id.stream(), source).ledger.depend(mark).map_or(Ok(()), |breach| self.breach(breach))
     }
 
     fn queue_barrier(&mut self, id: ActorId, group: u8) -> Result<(), Stop> {
         let arrival = self.actors[id].clock.release();
-        let station = self.station(id.stream(), group);
-        station.fenced.push((id, arrival));
-        if station.server.as_ref().is_some_and(|server| station.fenced.len() < server.queues().into()) {
-            return Err(Stop::Park(Wait::Queues));
-        }
-        let (queues, arrivals): (Vec<_>, Vec<_>) = std::mem::take(&mut station.fenced).into_iter().unzip();
-        let mut meeting = self.actors.blank.clone();
-        arrivals.iter().for_each(|arrival| meeting.arrive(arrival));
+        let opening = opened(&mut self.streams, id.stream(), group).fence(id, arrival, &self.actors.blank);
+        let (queues, meeting) = opening.ok_or(Stop::Park(Wait::Queues))?;
         self.record_barrier(&queues, "QueueBarrier");
         for queue in queues {
             self.actors[queue].clock.leave(&meeting);

@@ -8,7 +8,7 @@ use std::os::fd::AsRawFd;
 
 use memmap2::{Advice, MmapMut, MmapOptions, UncheckedAdvice};
 
-use crate::guest::Pieces;
+use crate::order::Pieces;
 
 /// What a pipe takes without blocking.
 const PIPE_BYTES: usize = 4096;

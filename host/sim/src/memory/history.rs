@@ -7,10 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::content::Cells;
 use super::shadow::Access;
-use crate::clock::{Clock, Moment};
-
-/// A transfer lands in aligned blocks of this size, each at once.
-pub(crate) const BLOCK: u64 = 512;
+use crate::order::{BLOCK, Clock, Moment};
 
 /// One store to part of one block.
 pub(crate) struct Version {
@@ -57,11 +54,4 @@ impl History {
         let all = self.blocks.get(&(range.start / BLOCK)).into_iter().flatten().rev();
         all.filter(move |version| version.range.start < range.end && range.start < version.range.end)
     }
-}
-
-/// Cuts a range at the multiples of `size`.
-pub(crate) fn cut(range: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
-    let pieces = (range.start / size..range.end.div_ceil(size))
-        .map(move |n| range.start.max(n * size)..range.end.min((n + 1) * size));
-    pieces.filter(|piece| !piece.is_empty())
 }

@@ -1,6 +1,7 @@
 //! Device memory: named buffers in one sparse arena, with what each byte holds and who touched it.
 
 mod arena;
+mod cache;
 mod content;
 mod history;
 mod ranges;
@@ -11,15 +12,15 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::{Index, IndexMut, Range};
 
-use crate::checker::Machine;
+use crate::settings::Machine;
 pub(crate) use arena::{Arena, with_local};
+pub(crate) use cache::{CacheFault, Caches, LINE};
 pub(crate) use content::{Cells, Content, DEFINED, Parcel};
-pub(crate) use history::{BLOCK, History, Version, cut};
+pub(crate) use history::{History, Version};
 use ranges::RangeMap;
 pub(crate) use reduce::{reduce_cells, reduce_parcels};
 pub(crate) use shadow::{Access, Race, Shadow, Via};
 
-pub(crate) const MAX_WINDOW_BYTES: u64 = 64 << 30;
 /// What all ranks' memories may take of the process's 128 TiB of addresses.
 const ADDRESS_BYTES: u64 = 40 << 40;
 /// The space for one rank's allocations, unless there are too many ranks for that.
@@ -48,6 +49,13 @@ pub(crate) struct BufferId {
     pub(crate) rank: u16,
     /// The place among the rank's buffers. Ranks that run the same host function agree on it.
     pub(crate) ordinal: u32,
+}
+
+/// Bytes that lie in one buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub(crate) buffer: BufferId,
+    pub(crate) range: Range<u64>,
 }
 
 pub(crate) struct Buffer {

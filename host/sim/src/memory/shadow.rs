@@ -6,8 +6,7 @@ use hccl_sched_core::ReduceOp;
 use smallvec::{SmallVec, smallvec};
 
 use super::ranges::{Merge, RangeMap};
-use crate::Pipe;
-use crate::clock::{ActorId, Clock, Moment};
+use crate::order::{ActorId, Clock, Moment, Pipe};
 use crate::sites::SiteId;
 
 /// What makes an access.

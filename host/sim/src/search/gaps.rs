@@ -2,7 +2,7 @@
 
 use hccl_sched_core::Rule;
 
-use crate::Checker;
+use crate::settings::Settings;
 use crate::wait::IDLE_LAPS;
 
 /// A kind of gap, for tests that count them.
@@ -26,10 +26,10 @@ pub enum Gap {
 }
 
 impl Gap {
-    pub(super) fn text(self, checker: &Checker) -> String {
-        let seconds = checker.time_budget.as_secs_f64();
+    pub(super) fn text(self, settings: &Settings) -> String {
+        let seconds = settings.time_budget.as_secs_f64();
         match self {
-            Self::Executions => format!("the budget of {} executions has ended", checker.max_executions),
+            Self::Executions => format!("the budget of {} executions has ended", settings.max_executions),
             Self::Time => format!("the budget of {seconds} s has ended"),
             Self::OneExecution => {
                 format!(

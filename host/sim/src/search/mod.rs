@@ -11,6 +11,8 @@
 //! of float atomics; and state that a closure keeps outside its stack. Anything else that is not covered is a `gap`.
 
 mod gaps;
+mod replay;
+mod report;
 mod trail;
 
 use std::io::Write;
@@ -21,16 +23,21 @@ use hccl_sched_core::{Rule, Severity};
 use rustc_hash::FxHashSet;
 
 pub use self::gaps::Gap;
+pub use self::replay::Replay;
+use self::replay::Schedule;
+pub use self::report::{Report, Verdict};
 use self::trail::Trail;
-use crate::engine::{Bench, Branch, Draft, Outcome, Printing, Review, Script, execute, publish};
-use crate::fiber::{Stacks, TrapGuard};
-use crate::guest::Program;
-use crate::jam::Suspects;
-use crate::knowledge::{Care, Knowledge};
+use crate::activity::Activity;
+use crate::device::Suspects;
+use crate::diagnose::{Draft, publish};
+use crate::engine::{Branch, Harness, Outcome, Printing, Review, Script, execute};
+use crate::error::Error;
 use crate::memory::{Arena, DeviceMemory};
-use crate::replay::Schedule;
+use crate::runtime::guest::Program;
+use crate::runtime::{Stacks, TrapGuard};
+use crate::settings::Settings;
 use crate::sites::{SiteId, Sites};
-use crate::{Activity, Checker, Error, Replay, Report, Verdict};
+use crate::wait::{Care, Knowledge};
 
 /// How many more executions may look for a fault when a pass is out of reach, or for the cause of a wrong value.
 const SEARCH_FOR_CAUSE: u64 = 500;
@@ -79,28 +86,37 @@ struct Attempt {
 }
 
 struct Search<'a> {
-    bench: Bench<'a>,
+    harness: Harness<'a>,
     executions: u64,
     attempt: Attempt,
     has_printed: bool,
+    is_replay: bool,
     activity: Activity,
     /// Whether one rank's choices have been seen to reach another.
     entangled: bool,
 }
 
-pub(crate) fn run(checker: &Checker, program: &dyn Program) -> Result<Report, Error> {
+pub(crate) fn run(settings: &Settings, replay: Option<&Replay>, program: &dyn Program) -> Result<Report, Error> {
     let _guard = TrapGuard::new(program)?;
-    let arena = Arena::new(DeviceMemory::arena_bytes(&checker.machine()))
+    let arena = Arena::new(DeviceMemory::arena_bytes(&settings.machine))
         .map_err(Error::system("address space for device memory"))?;
     let (stacks, sites, knowledge) = (Stacks::default(), Sites::default(), Knowledge::default());
-    let bench = Bench { checker, program, arena, stacks, sites, knowledge, deadline: None };
+    let harness = Harness { settings, program, arena, stacks, sites, knowledge, deadline: None };
     let (attempt, activity) = Default::default();
-    let mut search = Search { bench, executions: 0, attempt, has_printed: false, activity, entangled: false };
-    let searched = match checker.replay.as_ref().and_then(|replay| replay.schedule.as_ref()) {
+    let mut search = Search {
+        harness,
+        executions: 0,
+        attempt,
+        has_printed: false,
+        is_replay: replay.is_some(),
+        activity,
+        entangled: false,
+    };
+    let searched = match replay.and_then(|replay| replay.schedule.as_ref()) {
         Some(schedule) => search.replay(schedule),
         None => Err(Interrupt::Restart),
     };
-    search.bench.deadline = Instant::now().checked_add(checker.time_budget);
+    search.harness.deadline = Instant::now().checked_add(settings.time_budget);
     let failure = search.finish(searched)?;
     search.report(failure)
 }
@@ -124,7 +140,7 @@ impl Search<'_> {
             return self.branch(&first, None);
         };
         // If no rank's choices change what it sends, no rank can tell which the others have made.
-        (0..self.bench.checker.machine().ranks as u16).try_for_each(|rank| self.branch(&first, Some((rank, traffic))))
+        (0..self.harness.settings.machine.ranks as u16).try_for_each(|rank| self.branch(&first, Some((rank, traffic))))
     }
 
     /// Covers the choices of all ranks, or those of one as long as the traffic stays the same.
@@ -188,7 +204,7 @@ impl Search<'_> {
         }
         // The same failure may be real with a later view, for which this one would stand.
         for &site in outcome.review.contradictions.iter().filter(|_| has_error) {
-            self.bench.knowledge.learn(site, |traits| traits.care = Care::Sets);
+            self.harness.knowledge.learn(site, |traits| traits.care = Care::Sets);
         }
         self.restart_if_wiser()?;
         Ok(has_error && outcome.review.contradictions.is_empty())
@@ -197,7 +213,7 @@ impl Search<'_> {
     /// Takes more care where a variant has diverged, and notes what was not covered.
     fn heed(&mut self, review: &Review) -> Result<(), Interrupt> {
         for site in FxHashSet::from_iter(review.divergent.iter().copied()) {
-            let knowledge = &mut self.bench.knowledge;
+            let knowledge = &mut self.harness.knowledge;
             if !knowledge.learn(site, |traits| traits.care = traits.care.max(Care::States))
                 && !knowledge.learn(site, |traits| traits.is_eager = true)
             {
@@ -235,14 +251,16 @@ impl Search<'_> {
 
     /// Has the search begin if the schedule does not fit the program.
     fn replay(&mut self, schedule: &Schedule) -> Result<(), Interrupt> {
-        self.bench.knowledge = schedule.knowledge(&mut self.bench.sites);
+        self.harness.knowledge = schedule.knowledge(&mut self.harness.sites);
         let script = schedule.script();
-        let mut outcome = execute(&mut self.bench, Script { printing: Printing::AtOnce, ..script.clone() })
+        let mut outcome = execute(&mut self.harness, Script { printing: Printing::AtOnce, ..script.clone() })
             .map_err(Interrupt::Error)?;
         (self.executions, self.has_printed) = (1, true);
-        if self.bench.knowledge.take_growth() || outcome.review.is_erratic || !outcome.review.contradictions.is_empty()
+        if self.harness.knowledge.take_growth()
+            || outcome.review.is_erratic
+            || !outcome.review.contradictions.is_empty()
         {
-            self.bench.knowledge = Knowledge::default();
+            self.harness.knowledge = Knowledge::default();
             return Err(Interrupt::Restart);
         }
         if outcome.drafts.iter().any(Draft::is_error) {
@@ -286,7 +304,7 @@ impl Search<'_> {
         let Some(hold) = failure.outcome.witness else { return Ok(failure) };
         let script = Script { hold: Some(hold), ..failure.script.clone() };
         self.executions += 1;
-        let outcome = execute(&mut self.bench, script.clone())?;
+        let outcome = execute(&mut self.harness, script.clone())?;
         let same = |draft: &Draft| draft.is_error() && failure.outcome.drafts.iter().any(|it| it.rule == draft.rule);
         Ok(if outcome.witness.is_none() && outcome.drafts.iter().any(same) {
             Failure { script, outcome }
@@ -297,17 +315,17 @@ impl Search<'_> {
 
     /// Gives only an execution that has taught nothing new.
     fn execute(&mut self, script: Script) -> Result<Outcome, Interrupt> {
-        let checker = self.bench.checker;
+        let settings = self.harness.settings;
         if self.attempt.hopeless_since.is_some_and(|since| self.executions >= since + SEARCH_FOR_CAUSE) {
             return Err(Interrupt::GivenUp);
         }
-        if self.executions >= checker.max_executions {
+        if self.executions >= settings.max_executions {
             return Err(self.give_up(Gap::Executions));
         }
-        let outcome = execute(&mut self.bench, script).map_err(Interrupt::Error)?;
+        let outcome = execute(&mut self.harness, script).map_err(Interrupt::Error)?;
         self.executions += 1;
-        checker.progress.iter().for_each(|progress| progress(self.executions));
-        if self.bench.knowledge.has_grown() {
+        settings.progress.iter().for_each(|progress| progress(self.executions));
+        if self.harness.knowledge.has_grown() {
             self.check_time(&outcome)?;
         }
         self.restart_if_wiser().map(|()| outcome)
@@ -325,7 +343,7 @@ impl Search<'_> {
     }
 
     fn restart_if_wiser(&mut self) -> Result<(), Interrupt> {
-        if self.bench.knowledge.take_growth() { Err(Interrupt::Restart) } else { Ok(()) }
+        if self.harness.knowledge.take_growth() { Err(Interrupt::Restart) } else { Ok(()) }
     }
 
     fn keep_warnings(&mut self, drafts: Vec<Draft>) {
@@ -344,24 +362,26 @@ impl Search<'_> {
     }
 
     fn report(mut self, failure: Option<Failure>) -> Result<Report, Error> {
-        let checker = self.bench.checker;
-        checker.replay.iter().for_each(|_| self.gap(Gap::Replayed, None));
+        let settings = self.harness.settings;
+        if self.is_replay {
+            self.gap(Gap::Replayed, None);
+        }
         let Attempt { warnings: mut drafts, mut gaps, mut assumed, first: mut shown, .. } = self.attempt;
         let (mut verdict, mut replay) = (if gaps.is_empty() { Verdict::Pass } else { Verdict::Inconclusive }, None);
         if let Some(Failure { script, outcome }) = failure {
             let schedule =
-                Schedule::new(outcome.review.looks, script.clone(), &self.bench.knowledge, &self.bench.sites);
-            replay = Some(Replay { machine: checker.machine(), schedule: Some(schedule) });
+                Schedule::new(outcome.review.looks, script.clone(), &self.harness.knowledge, &self.harness.sites);
+            replay = Some(Replay { machine: settings.machine, schedule: Some(schedule) });
             (verdict, drafts, shown, gaps, assumed) =
                 (Verdict::Fail, outcome.drafts, Some(script), Vec::new(), Vec::new());
         }
         let (mut steps, mut dumps) = (Vec::new(), Vec::new());
-        if checker.record {
-            self.bench.deadline = Instant::now().checked_add(checker.time_budget);
+        if settings.record {
+            self.harness.deadline = Instant::now().checked_add(settings.time_budget);
             Outcome { steps, dumps, .. } =
-                crate::engine::record(&mut self.bench, shown.unwrap_or_default(), &mut drafts)?;
+                crate::engine::record(&mut self.harness, shown.unwrap_or_default(), &mut drafts)?;
         }
-        let Bench { sites, program, .. } = &self.bench;
+        let Harness { sites, program, .. } = &self.harness;
         let located = |site: Option<SiteId>, text: String| {
             let location = site.and_then(|site| program.locate(sites.site(site)).into_iter().next());
             location.map_or_else(|| text.clone(), |at| format!("{at}: {text}"))
@@ -376,7 +396,7 @@ impl Search<'_> {
             executions: self.executions,
             activity: self.activity,
             findings: publish(drafts, sites, *program),
-            gaps: distinct(gaps.iter().map(|&(gap, site)| located(site, gap.text(checker))).collect()),
+            gaps: distinct(gaps.iter().map(|&(gap, site)| located(site, gap.text(settings))).collect()),
             gap_kinds: gaps.into_iter().map(|(gap, _)| gap).collect(),
             assumptions: distinct(assumed.into_iter().map(|site| located(Some(site), gaps::assumption())).collect()),
             replay,

@@ -46,7 +46,7 @@ impl Trail {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wait::digest;
+    use crate::digest::digest;
 
     #[test]
     fn visits_every_combination_once() {

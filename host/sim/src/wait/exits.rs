@@ -6,7 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Effect, Graph, Origin, Stop, Stores, Subject, Views, digest};
+use super::{Effect, Graph, Origin, Stop, Stores, Subject};
+use crate::digest::digest;
+use crate::order::Views;
 
 /// A way out that needs an execution of its own.
 pub(crate) struct Way {

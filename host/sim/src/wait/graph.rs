@@ -8,8 +8,9 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Abort, Answer, Key, Leg, Manner, Stop, Subject, Views, digest};
-use crate::clock::Moment;
+use super::{Abort, Answer, Key, Leg, Manner, Stop, Subject};
+use crate::digest::digest;
+use crate::order::{Moment, Views};
 use crate::sites::SiteId;
 
 /// A loop whose state never repeats may find its flags unchanged for this many laps.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use hccl_sched_core::{DataType, ReduceOp};
 use rustc_hash::FxHashMap;
 
-use super::{Views, digest};
-use crate::clock::Clock;
-use crate::memory::{BLOCK, BufferId, Cells, DeviceMemory, History, Race, Version, cut, reduce_cells};
+use crate::digest::digest;
+use crate::memory::{BufferId, Cells, DeviceMemory, History, Race, Version, reduce_cells};
+use crate::order::{BLOCK, Clock, Views, cut};
 
 /// What is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

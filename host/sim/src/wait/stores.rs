@@ -5,9 +5,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::options::{Candidate, Part};
-use super::{MAX_VALUES, Options, Views, digest};
-use crate::clock::{Clock, Moment};
+use super::{MAX_VALUES, Options};
+use crate::digest::digest;
 use crate::memory::Cells;
+use crate::order::{Clock, Moment, Views};
 
 /// Operations on diagrams recurse once for each store, also on a core's stack.
 const MAX_STORES: usize = 2048;

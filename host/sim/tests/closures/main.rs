@@ -1,6 +1,7 @@
 //! The checker as a user of Rust closures meets it: each broken kernel stands beside its fix.
 
 mod flags;
+mod layers;
 mod limits;
 mod memory;
 mod pipes;

@@ -6,16 +6,16 @@ use hccl_sched_core::{Call, Rule};
 
 use super::review::Sighting;
 use super::rewind::{Pending, deliver};
-use crate::clock::{ActorId, Clock};
-use crate::engine::access::{MAX_PEEK_BYTES, Place};
-use crate::engine::actor::{Stream, Wait};
-use crate::engine::findings::Detail;
+use crate::diagnose::Detail;
+use crate::digest::digest;
+use crate::engine::access::MAX_PEEK_BYTES;
+use crate::engine::actor::Wait;
 use crate::engine::{Execution, Served, Stop};
-use crate::guest::{LoadKind, Pieces, Request};
-use crate::knowledge::Kind;
-use crate::memory::{Access, BLOCK, Cells, DEFINED, Role, Via, cut};
+use crate::memory::{Access, Cells, DEFINED, Place, Role, Via};
+use crate::order::{ActorId, BLOCK, Clock, Stream, cut};
+use crate::runtime::guest::{LoadKind, Pieces, Request};
 use crate::sites::SiteId;
-use crate::wait::{Key, Options, Target, digest};
+use crate::wait::{Key, Kind, Options, Target};
 
 /// A window of this size is watched as a whole, since each flag that turns up elsewhere in it would restart the search.
 const STATUS_WINDOW_BYTES: u64 = 2 << 20;
@@ -180,7 +180,7 @@ impl Execution<'_> {
                 let was_cached = self.load_through_cache(id, &place);
                 let (before, cells) = (self.flags_seen.len(), self.observe(id, key));
                 if !was_cached || self.flags_seen.len() > before {
-                    self.refill(id, &place);
+                    self.caches.refill(&self.actors[id].clock, &place);
                 }
                 if cells.iter().any(|cell| cell & DEFINED == 0) {
                     self.uninitialised(id, &place, place.range.clone());
@@ -239,7 +239,7 @@ impl Execution<'_> {
         self.error(Rule::StaleRead, id, key.site, |this| {
             Detail::new(format!(
                 "{id} polls {} from a cache line that may never be renewed",
-                this.name_target(key.target)
+                this.context().name_target(key.target)
             ))
             .here("an earlier pass brings the line in, and this one finds it still there")
             .note("missing: `DataCacheCleanAndInvalid` on the line, inside the loop")
@@ -255,8 +255,8 @@ impl Execution<'_> {
             if let Some(detail) = this.tell_clearing(id, targets) {
                 return detail;
             }
-            let mut detail =
-                Detail::new(format!("{id} polls {} forever", this.name_target(first))).here("this loop never ends");
+            let mut detail = Detail::new(format!("{id} polls {} forever", this.context().name_target(first)))
+                .here("this loop never ends");
             for &target in targets.iter().take(4) {
                 detail = match target {
                     Target::Memory { buffer, .. } => target
@@ -271,15 +271,6 @@ impl Execution<'_> {
             }
             detail
         });
-    }
-
-    pub(in crate::engine) fn name_target(&self, target: Target) -> String {
-        match target {
-            Target::Memory { buffer, address, pitch, bytes, count } => {
-                self.memory.describe(buffer, &(address..address + (count - 1) * pitch + bytes))
-            }
-            Target::Query { .. } => "Query".into(),
-        }
     }
 
     pub(in crate::engine) fn tell_last_writer(&self, detail: Detail, place: &Place) -> Detail {

@@ -21,11 +21,12 @@ pub(crate) use self::review::{Branch, Review};
 pub(super) use self::rewind::Past;
 use self::variants::Variants;
 use super::Execution;
-use crate::clock::{ActorId, Moment};
-use crate::guest::Request;
-use crate::memory::{BLOCK, BufferId, Race};
+use crate::digest::digest;
+use crate::memory::{BufferId, Race};
+use crate::order::{ActorId, BLOCK, Moment};
+use crate::runtime::guest::Request;
 use crate::sites::SiteId;
-use crate::wait::{Key, Route, Stores, digest};
+use crate::wait::{Key, Route, Stores};
 
 /// What a core or host function keeps from one look to the next.
 #[derive(Default)]

@@ -7,14 +7,14 @@ use super::rewind::Pending;
 use super::trial::{Note, Trial};
 use super::variants::{Variant, Variants};
 use super::{Source, Waiter};
-use crate::clock::ActorId;
+use crate::digest::digest;
 use crate::engine::actor::Wait;
 use crate::engine::{End, Execution, Stop};
-use crate::fiber::Event;
-use crate::guest::Request;
-use crate::knowledge::{Care, Kind};
 use crate::memory::{Access, DEFINED, Via};
-use crate::wait::{Abort, Exits, Graph, Key, Origin, Scope, Stores, Subject, Target, Views, Way, digest};
+use crate::order::{ActorId, Views};
+use crate::runtime::Event;
+use crate::runtime::guest::Request;
+use crate::wait::{Abort, Care, Exits, Graph, Key, Kind, Origin, Scope, Stores, Subject, Target, Way};
 
 /// A loop with an effect in each lap is followed for this many laps that see nothing new.
 const MAX_IDLE_PLANS: u32 = 256;
@@ -55,7 +55,7 @@ impl Execution<'_> {
         if self.is_hasty() || is_endless || self.knowledge.traits(site).crowding >= MAX_CROWDING {
             return self.glance(id, key);
         }
-        let has_company = self.ready.iter().any(|queue| !queue.is_empty());
+        let has_company = !self.ready.is_empty();
         let waiter = self.waiter(id);
         if let Some(looks) = waiter.stuck_at.clone().filter(|_| waiter.effort == Effort::Stuck) {
             waiter.effort = Effort::Glimpse;
@@ -157,7 +157,7 @@ impl Execution<'_> {
             return;
         };
         let (site, buffer, race) = (*site, *buffer, race.clone());
-        if is_copied && !is_flag && !self.checker.allowed.contains(&hccl_sched_core::Rule::DataRace) {
+        if is_copied && !is_flag && !self.settings.allowed.contains(&hccl_sched_core::Rule::DataRace) {
             let load = Access::new(&self.actors[id].clock, site, Via::DataCopy, &race.range);
             self.race(buffer, load, false, race);
         } else {

@@ -3,12 +3,11 @@
 use hccl_sched_core::Rule;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::clock::{ActorId, Clock, Moment};
 use crate::engine::Execution;
-use crate::knowledge::Kind;
-use crate::memory::{Access, BLOCK, Race, Version, Via, cut};
+use crate::memory::{Access, Race, Version, Via};
+use crate::order::{ActorId, BLOCK, Clock, Moment, cut};
 use crate::sites::SiteId;
-use crate::wait::{Forecast, Key, Options, Target};
+use crate::wait::{Forecast, Key, Kind, Options, Target};
 
 /// A way that a core has taken out of a wait.
 #[derive(Clone, Copy)]
@@ -146,7 +145,7 @@ impl Execution<'_> {
 
     /// A round's output is no flag.
     fn judge_outputs(&mut self, looks: &[Sighting]) {
-        if self.checker.allowed.contains(&Rule::RecvRace)
+        if self.settings.allowed.contains(&Rule::RecvRace)
             || !self.memory.history.all().any(|it| it.access.via.is_output())
         {
             return;

@@ -9,14 +9,14 @@ use std::rc::Rc;
 
 use hccl_sched_core::Call;
 
-use crate::clock::ActorId;
-use crate::engine::{Execution, Who};
-use crate::fiber::{Event, Image};
-use crate::guest::{CoreKey, Cores, LoadKind, Pieces, Request};
+use crate::digest::digest;
+use crate::engine::Execution;
 use crate::memory::{Cells, DEFINED, Parcel, with_local};
-use crate::pipes::Lag;
+use crate::order::{ActorId, Lag, Who};
+use crate::runtime::guest::{CoreKey, Cores, LoadKind, Pieces, Request};
+use crate::runtime::{Event, Image};
 use crate::sites::SiteId;
-use crate::wait::{Abort, digest};
+use crate::wait::Abort;
 
 pub(super) const RETURN: u64 = 0;
 

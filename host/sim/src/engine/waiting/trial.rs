@@ -9,21 +9,16 @@ use smallvec::SmallVec;
 use super::Source;
 use super::rewind::{Data, Pending, Reply, Saved};
 use super::variants::Variant;
-use crate::clock::{ActorId, Clock};
-use crate::engine::access::Place;
-use crate::engine::cache::LINE;
+use crate::digest::digest;
+use crate::engine::Execution;
 use crate::engine::progress::Timer;
 use crate::engine::serve::is_getter;
-use crate::engine::{Execution, Who};
-use crate::fiber::Event;
-use crate::guest::{Alternatives, LoadKind, Request};
-use crate::knowledge::Care;
-use crate::memory::{Cells, Race, Role, Via};
-use crate::pipes::{Conflict, Lag};
+use crate::memory::{Cells, LINE, Place, Race, Role, Via};
+use crate::order::{ActorId, Clock, Conflict, Lag, Views, Who};
+use crate::runtime::Event;
+use crate::runtime::guest::{Alternatives, LoadKind, Request};
 use crate::sites::SiteId;
-use crate::wait::{
-    Abort, Answer, Effect, Key, Leg, Look, Manner, Options, Stop, Stores, Subject, Target, Views, digest,
-};
+use crate::wait::{Abort, Answer, Care, Effect, Key, Leg, Look, Manner, Options, Stop, Stores, Subject, Target};
 
 /// A leg that computes for longer, or makes more requests, ends as if it had an effect.
 const MAX_TICKS: u32 = 256;
@@ -218,7 +213,7 @@ impl<'e, 'a> Trial<'e, 'a> {
             };
             return Ok(Step::Stop(Stop::Look { key, manner, is_ordered: true }));
         }
-        let cache = &self.engine.actors[id].cache;
+        let cache = &self.engine.caches[id];
         Ok(match request {
             Request::Question => {
                 let (source, values) =
@@ -264,7 +259,7 @@ impl<'e, 'a> Trial<'e, 'a> {
     /// Whether a look finds its line in the cache, while another look can tell the core of a store to its bytes. Then
     /// a later view is the worse one, so the earlier looks are made for real before this one is judged.
     fn may_be_stale(&mut self, at: &Pending, key: Key) -> Result<bool, Abort> {
-        let (cache, Lines { used, dropped }) = (&self.engine.actors[self.id].cache, &self.present.lines);
+        let (cache, Lines { used, dropped }) = (&self.engine.caches[self.id], &self.present.lines);
         let Some(Request::Load { address, .. }) = at.request().filter(|_| cache.is_strict) else { return Ok(false) };
         let line = address / LINE;
         let is_kept = !cache.lines_at(Some(address)).is_empty() && !dropped.contains(&line);
@@ -319,15 +314,15 @@ impl<'e, 'a> Trial<'e, 'a> {
             if !is_possible
                 || memory[buffer].shadow.unordered_writer(range.clone(), &clock).is_some()
                 || memory.undefined(buffer, range.clone()).next().is_some()
-                || self.engine.stale_writer(&place, &clock, is_dropped).is_some()
+                || self.engine.caches.stale_writer(&self.engine.memory, &place, &clock, is_dropped).is_some()
             {
                 return false;
             }
             self.possible.insert(at.name);
-            if self.engine.actors[self.id].cache.is_strict {
+            if self.engine.caches[self.id].is_strict {
                 (range.start / LINE..range.end.div_ceil(LINE)).for_each(|line| _ = self.present.lines.add(line, 0));
             }
-        } else if kind != LoadKind::Bulk && self.engine.lacks_context_field(&place) {
+        } else if kind != LoadKind::Bulk && self.engine.communicators.lacks_context_field(&self.engine.memory, &place) {
             return false;
         }
         notes.push(Note::Load(at.site, place, self.engine.via_of(self.id, at.site, kind, bytes)));
@@ -408,7 +403,7 @@ impl Subject for Trial<'_, '_> {
         self.present.lines.clone_from(&from.lines);
         let mut notes = Vec::new();
         match (from.key, at.request()) {
-            (Some(key), Some(Request::Load { address, bytes, .. })) if self.engine.actors[self.id].cache.is_strict => {
+            (Some(key), Some(Request::Load { address, bytes, .. })) if self.engine.caches[self.id].is_strict => {
                 for line in address / LINE..(address + bytes).div_ceil(LINE) {
                     notes.extend((!self.present.lines.add(line, digest(key))).then_some(Note::Unflushed(key)));
                 }
@@ -455,17 +450,16 @@ impl Execution<'_> {
     pub(super) fn ask_client(&mut self, id: ActorId, object: usize, call: &Call) -> Option<u64> {
         let actor = &self.actors[id];
         let mut client = actor.objects.get(object).filter(|object| object.group.is_some())?.client.clone();
-        let (mut port, mut heard) =
-            (crate::engine::station::Port::new(self.memory.arena, actor.stack()), Default::default());
-        let Ok(Poll::Ready(result)) = client.call(&mut port, &mut heard, call) else { return None };
-        let heard: crate::engine::station::Heard = heard;
-        (heard.warnings.is_empty() && port.fault.is_none()).then_some(result as u64)
+        let (mut port, mut log) = (crate::hccl::Port::new(self.memory.arena, actor.stack()), Default::default());
+        let Ok(Poll::Ready(result)) = client.call(&mut port, &mut log, call) else { return None };
+        let log: crate::hccl::SignalLog = log;
+        (log.warnings.is_empty() && port.fault.is_none()).then_some(result as u64)
     }
 
     fn is_uninitialised(&self, at: &Pending, cells: &Cells) -> bool {
         matches!(at.request(), Some(Request::Load { .. }))
             && cells.iter().any(|cell| cell & crate::memory::DEFINED == 0)
-            && !self.checker.allowed.contains(&Rule::UninitialisedRead)
+            && !self.settings.allowed.contains(&Rule::UninitialisedRead)
     }
 
     /// Judges what paths other than the execution's own have done.

@@ -9,14 +9,14 @@ use rustc_hash::FxHashMap;
 use super::Waiter;
 use super::rewind::{Data, Pending, Reply, Saved};
 use super::trial::Note;
-use crate::clock::ActorId;
+use crate::digest::digest;
 use crate::engine::Execution;
 use crate::engine::progress::Timer;
-use crate::fiber::Event;
-use crate::guest::Request;
 use crate::memory::{Cells, Parcel};
-use crate::pipes::Lag;
-use crate::wait::{Abort, Origin, Views, digest};
+use crate::order::{ActorId, Lag, Views};
+use crate::runtime::Event;
+use crate::runtime::guest::Request;
+use crate::wait::{Abort, Origin};
 
 /// Variants first catch up after this many steps, and then after four times as many each time.
 const FIRST_STEPS: usize = 8;
@@ -92,7 +92,7 @@ impl Execution<'_> {
     pub(super) fn answer_alone(&self, at: &Pending, timer: &mut Timer, notes: &mut Vec<Note>) -> Option<u64> {
         let goes_on = |rule| matches!(rule, Rule::ExpectationFailed | Rule::UninitialisedRead | Rule::PipeRace);
         let is_harmless =
-            |rule, severity| severity == Severity::Warning || goes_on(rule) && self.checker.allowed.contains(&rule);
+            |rule, severity| severity == Severity::Warning || goes_on(rule) && self.settings.allowed.contains(&rule);
         match at.request()? {
             Request::Tick { .. } | Request::Print(_) | Request::Waited(_) => {}
             Request::Cycle => return Some(timer.read()),

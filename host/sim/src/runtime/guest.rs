@@ -16,22 +16,18 @@ use std::ops::Range;
 use hccl_sched_core::{
     Call, CoreId, DataType, KernelType, Platform, ReduceOp, Rule, ServerConfig, ServerType, Severity,
 };
-use serde::{Deserialize, Serialize};
 
 use self::pipes::{Conflict, Issue, Lag, Touch};
-pub use crate::wait::{Views, digest};
-use crate::{Location, Pipe};
+pub use crate::digest::digest;
+use crate::order::Pipe;
+pub use crate::order::{Pieces, Views};
+use crate::sites::Location;
+pub use crate::sites::Site;
 
 /// What a binding keeps of a core's pipes.
 pub mod pipes {
-    pub use crate::pipes::{Conflict, Issue, Lag, Nature, Pipes, Run, Touch, Work};
+    pub use crate::order::{Conflict, Issue, Lag, Nature, Pipes, Run, Touch, Work};
 }
-
-/// A call chain, innermost first and padded with zeros. The numbers mean something only to the [`Program`], and
-/// must be the same in every process that runs the same source (offsets in an image, not addresses). Last comes a hash of
-/// the frames for which there is no room, so that two chains are never taken for one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Site(pub [u32; 8], pub u32);
 
 /// Code to check.
 pub trait Program {
@@ -145,21 +141,6 @@ pub enum LoadKind {
     TensorValue,
     /// A struct copy, or `memcpy`/`memcmp` from device memory to private memory, which may hold padding.
     Bulk,
-}
-
-/// Equal pieces of a strided copy between device memory and a core's local memory. Pitches are start to start.
-#[derive(Clone, Copy, Debug)]
-pub struct Pieces {
-    pub device: u64,
-    pub device_pitch: u64,
-    pub local: *mut u8,
-    /// One byte for each byte of `local`, at the same pitch: nonzero where the value is initialised.
-    pub defined: *mut u8,
-    pub local_pitch: u64,
-    pub bytes: u64,
-    pub count: u64,
-    /// Without one, the scalar unit makes the copy, and it has finished before the next step.
-    pub issue: Option<Issue>,
 }
 
 /// The furthest that a kernel's struct may have A3's `remoteRes`.
@@ -420,7 +401,7 @@ impl Request<'_> {
 #[inline]
 pub unsafe fn request(site: &Site, request: Request<'_>) -> u64 {
     // SAFETY: the caller is on a fiber.
-    unsafe { crate::fiber::suspend(0, site, &request) }
+    unsafe { super::fiber::suspend(0, site, &request) }
 }
 
 /// Like [`request`], for a binding whose frames below `floor` hold nothing that does not follow from the rest of the stack,
@@ -432,5 +413,5 @@ pub unsafe fn request(site: &Site, request: Request<'_>) -> u64 {
 #[inline]
 pub unsafe fn request_above(floor: usize, site: &Site, request: Request<'_>) -> u64 {
     // SAFETY: the caller is on a fiber.
-    unsafe { crate::fiber::suspend(floor, site, &request) }
+    unsafe { super::fiber::suspend(floor, site, &request) }
 }

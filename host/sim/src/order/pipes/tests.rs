@@ -76,7 +76,7 @@ fn each_block_of_a_store_has_a_tick_of_its_own() {
             Pieces { device, device_pitch, local: null, defined: null, local_pitch: 0, bytes, count, issue: None };
         let ticks = Ticks::of_store(&pieces);
         let starts = (0..count).map(|piece| device + piece * device_pitch);
-        let parts = starts.flat_map(|start| crate::memory::cut(start..start + bytes, BLOCK));
+        let parts = starts.flat_map(|start| crate::order::cut(start..start + bytes, BLOCK));
         let pairs: BTreeSet<_> = parts.map(|part| (part.start / BLOCK, ticks.of(part.start))).collect();
         assert!(pairs.iter().zip(pairs.iter().skip(1)).all(|(a, b)| a.0 < b.0 && a.1 < b.1), "{pieces:?}");
         assert!(pairs.iter().all(|&(_, tick)| tick < ticks.count()), "{pieces:?}");

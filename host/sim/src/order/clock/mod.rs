@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::flight::Flight;
 use self::row::Row;
-use crate::pipes::Pipe;
+use crate::order::Pipe;
 
 /// A host function, core or server queue. The same slot serves in every launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

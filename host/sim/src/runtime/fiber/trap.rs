@@ -8,8 +8,8 @@ use std::{io, ptr};
 use corosensei::trap::CoroutineTrapHandler;
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 
-use crate::Error;
-use crate::guest::Program;
+use crate::error::Error;
+use crate::runtime::guest::Program;
 
 const SIGNALS: [c_int; 7] =
     [WATCHDOG, libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];

@@ -12,7 +12,7 @@ use hccl_sched_core::sync::Grid;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Clock, Meeting, Moment};
+use crate::order::{Clock, Meeting, Moment};
 use crate::sites::SiteId;
 
 /// How many suspects are tried.
@@ -45,7 +45,7 @@ impl Load {
 }
 
 /// What a launch did in an execution.
-pub(crate) struct Course {
+pub(crate) struct LaunchLog {
     pub(crate) id: LaunchId,
     pub(crate) stream: u8,
     pub(crate) site: SiteId,
@@ -60,7 +60,7 @@ pub(crate) struct Course {
     pub(crate) lasts: Vec<(u16, Clock)>,
 }
 
-impl Course {
+impl LaunchLog {
     fn starts_after(&self, moment: Moment) -> bool {
         self.start.0.knows(moment) || self.start.1.as_ref().is_some_and(|earlier| earlier.knows(moment))
     }
@@ -114,31 +114,31 @@ pub(crate) struct Suspects {
 }
 
 struct Finder<'a> {
-    courses: &'a [Course],
-    /// `Course::needs`, where it is not 0.
+    logs: &'a [LaunchLog],
+    /// `LaunchLog::needs`, where it is not 0.
     needs: FxHashMap<(usize, usize), u64>,
     steps: u32,
     found: Vec<Vec<LaunchId>>,
 }
 
-pub(crate) fn suspects(courses: &[Course]) -> Suspects {
+pub(crate) fn suspects(logs: &[LaunchLog]) -> Suspects {
     let pairs =
         |all: Vec<usize>| all.clone().into_iter().flat_map(move |a| all.clone().into_iter().map(move |b| (a, b)));
     let mut jams = Vec::new();
-    for (a, b) in pairs((0..courses.len()).collect()).filter(|&(a, b)| courses[a].contends_with(&courses[b])) {
+    for (a, b) in pairs((0..logs.len()).collect()).filter(|&(a, b)| logs[a].contends_with(&logs[b])) {
         jams.extend([Jam([(a, false), (b, true)]), Jam([(a, true), (b, false)])]);
-        jams.extend((!courses[a].at_once && !courses[b].at_once).then_some(Jam([(a, true), (b, true)])));
+        jams.extend((!logs[a].at_once && !logs[b].at_once).then_some(Jam([(a, true), (b, true)])));
     }
     let has_contention = !jams.is_empty();
     let needs = pairs(distinct(jams.iter().flat_map(|jam| jam.launches())))
-        .filter(|&(a, b)| !courses[a].follows(&courses[b]))
-        .map(|(a, b)| ((a, b), courses[a].needs(&courses[b])))
+        .filter(|&(a, b)| !logs[a].follows(&logs[b]))
+        .map(|(a, b)| ((a, b), logs[a].needs(&logs[b])))
         .filter(|&(_, blocks)| blocks != 0);
-    let mut finder = Finder { courses, needs: needs.collect(), steps: 0, found: Vec::new() };
+    let mut finder = Finder { logs, needs: needs.collect(), steps: 0, found: Vec::new() };
     finder.prune(&mut jams);
     jams.iter().for_each(|&jam| finder.extend(&mut vec![jam], &jams));
     let is_open = !finder.found.is_empty() || finder.steps >= MAX_STEPS;
-    let site = jams.first().filter(|_| is_open).map(|jam| courses[jam.0[1].0].site);
+    let site = jams.first().filter(|_| is_open).map(|jam| logs[jam.0[1].0].site);
     Suspects { has_contention, site, late: finder.found }
 }
 
@@ -151,7 +151,7 @@ fn distinct(launches: impl Iterator<Item = usize>) -> Vec<usize> {
 
 impl Finder<'_> {
     fn rank(&self, launch: usize) -> u16 {
-        self.courses[launch].id.rank
+        self.logs[launch].id.rank
     }
 
     /// The blocks of a launch that cannot end while these are kept out.
@@ -162,12 +162,12 @@ impl Finder<'_> {
     /// Whether the cores never fall free, given which blocks of each launch are stuck on account of other ranks.
     fn holds(&self, jam: Jam, abroad: impl Fn(usize) -> u64) -> bool {
         let held = jam.0.into_iter().fold(Load::default(), |load, (launch, is_starved)| {
-            let Course { grid, at_once, .. } = self.courses[launch];
+            let LaunchLog { grid, at_once, .. } = self.logs[launch];
             let started = if is_starved && at_once { 0 } else { grid.blocks - u32::from(is_starved) };
             load.with(grid, (abroad(launch) | self.stuck(launch, jam.starved())).count_ones().min(started))
         });
         jam.starved().all(|launch| {
-            let Course { grid, at_once, .. } = self.courses[launch];
+            let LaunchLog { grid, at_once, .. } = self.logs[launch];
             !held.has_room(grid, if at_once { grid.blocks } else { 1 })
         })
     }
@@ -178,7 +178,7 @@ impl Finder<'_> {
             let (before, starved) = (jams.len(), distinct(jams.iter().flat_map(|jam| jam.starved())));
             let abroad =
                 |launch| self.stuck(launch, starved.iter().copied().filter(|&it| self.rank(it) != self.rank(launch)));
-            let abroad: Vec<_> = (0..self.courses.len()).map(abroad).collect();
+            let abroad: Vec<_> = (0..self.logs.len()).map(abroad).collect();
             jams.retain(|&jam| self.holds(jam, |launch| abroad[launch]));
             if jams.len() == before {
                 return;
@@ -193,13 +193,13 @@ impl Finder<'_> {
         }
         self.steps += 1;
         let starved = distinct(chosen.iter().flat_map(|jam| jam.starved()));
-        let exists = |launch: usize| starved.iter().all(|&other| !self.courses[launch].follows(&self.courses[other]));
+        let exists = |launch: usize| starved.iter().all(|&other| !self.logs[launch].follows(&self.logs[other]));
         if !chosen.iter().flat_map(|jam| jam.launches()).all(exists) {
             return;
         }
         let stuck = |launch| self.stuck(launch, starved.iter().copied());
         let Some(&loose) = chosen.iter().find(|&&jam| !self.holds(jam, stuck)) else {
-            let late = starved.iter().map(|&launch| self.courses[launch].id).collect();
+            let late = starved.iter().map(|&launch| self.logs[launch].id).collect();
             return self.found.extend((!self.found.contains(&late)).then_some(late));
         };
         let helps = |jam: &&Jam| {

@@ -20,8 +20,8 @@ use hccl_sched_core::{CoreKind, Platform};
 
 use self::open::Open;
 pub use self::run::Run;
-use crate::guest::{Pieces, Site};
-use crate::memory::BLOCK;
+use crate::order::{BLOCK, Pieces};
+use crate::sites::Site;
 
 /// A unit of a core that works alongside the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

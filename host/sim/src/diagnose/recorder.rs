@@ -1,4 +1,4 @@
-//! Writes an execution down as steps, for timelines. All of it does nothing unless the script records.
+//! Writes an execution down as steps, for timelines.
 //!
 //! Between two steps that synchronise, all the work of one line is one step. An access that a finding [marks](super::marks)
 //! is always a step of its own.
@@ -10,16 +10,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Execution;
-use super::access::Place;
 use super::marks::{Marks, Slots};
-use super::race::deed;
-use crate::clock::{ActorId, Clock, Moment};
-use crate::memory::{Access, BufferId, DeviceMemory, Via};
-use crate::pipes::{Pipe, Touch};
-use crate::sites::SiteId;
+use super::race::verb;
+use super::{Context, Step, StepKind};
+use crate::memory::{Access, BufferId, DeviceMemory, Place, Via};
+use crate::order::{ActorId, Moment, Pipe, Touch};
+use crate::sites::{Location, SiteId};
 use crate::wait::Target;
-use crate::{Location, Step, StepKind};
 
 /// Later steps are left out, except those that are marked or never finish.
 const MAX_STEPS: usize = 2_000_000;
@@ -78,7 +75,7 @@ pub(super) struct Lane {
     pub(super) polling: Option<(SiteId, Target, Vec<Moment>)>,
 }
 
-pub(super) struct Recorder {
+pub(crate) struct Recorder {
     pub(super) steps: Vec<Entry>,
     pub(super) lanes: FxHashMap<ActorId, Lane>,
     /// The step that ended each released epoch.
@@ -89,7 +86,7 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) fn new(marks: &[Marks]) -> Self {
+    pub(crate) fn new(marks: &[Marks]) -> Self {
         Self {
             steps: Vec::new(),
             lanes: Default::default(),
@@ -163,7 +160,7 @@ impl Recorder {
         Some(index)
     }
 
-    fn acquire(&mut self, id: ActorId, moment: Moment) {
+    fn follow(&mut self, id: ActorId, moment: Moment) {
         if let Some(&step) = self.released.get(&moment).filter(|_| moment.actor != id) {
             self.close(id);
             self.close(moment.actor);
@@ -173,174 +170,159 @@ impl Recorder {
             self.lane(id).present = None;
         }
     }
-}
 
-impl Execution<'_> {
-    pub(super) fn record(&mut self, id: ActorId, kind: StepKind, text: impl FnOnce() -> String) {
-        self.record_round(id, kind, 0, text);
-    }
-
-    pub(super) fn record_round(&mut self, id: ActorId, kind: StepKind, bytes: u64, text: impl FnOnce() -> String) {
-        self.record_pending(id);
-        if let Some(recorder) = &mut self.recorder {
-            recorder.push(Entry { bytes, ..Entry::new(id, self.actors[id].site, kind, text()) }, false);
-        }
+    /// Adds a step that synchronises.
+    pub(crate) fn step(
+        &mut self,
+        context: &Context,
+        id: ActorId,
+        site: SiteId,
+        kind: StepKind,
+        bytes: u64,
+        text: String,
+    ) {
+        self.end_polls(context, id);
+        self.push(Entry { bytes, ..Entry::new(id, site, kind, text) }, false);
     }
 
     /// The server's next accesses belong to its latest step. Those of a collective come before theirs.
-    pub(super) fn record_copying(&mut self, id: ActorId) {
-        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_full()) {
-            let lane = recorder.lane(id);
+    pub(crate) fn copying(&mut self, id: ActorId) {
+        if !self.is_full() {
+            let lane = self.lane(id);
             lane.present = lane.steps.last().copied();
         }
     }
 
-    pub(super) fn record_blocked(&mut self, id: ActorId, kind: StepKind, text: String) {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.lane(id).polling = None;
-            recorder.push(Entry { blocked: true, ..Entry::new(id, self.actors[id].site, kind, text) }, false);
-        }
+    /// Adds a step that never finishes.
+    pub(crate) fn blocked(&mut self, id: ActorId, site: SiteId, kind: StepKind, text: String) {
+        self.lane(id).polling = None;
+        self.push(Entry { blocked: true, ..Entry::new(id, site, kind, text) }, false);
     }
 
     /// Makes a step of the actor's polls since its last one.
-    pub(super) fn record_pending(&mut self, id: ActorId) {
-        let Some((site, target, seen)) = self.recorder.as_mut().and_then(|it| it.lane(id).polling.take()) else {
-            return;
-        };
-        let entry = Entry::new(id, site, StepKind::Wait, format!("polls {}", self.name_target(target)));
-        let Some(recorder) = &mut self.recorder else { return };
-        seen.into_iter().for_each(|store| recorder.acquire(id, store));
-        recorder.push(entry, false);
+    pub(crate) fn end_polls(&mut self, context: &Context, id: ActorId) {
+        let Some((site, target, seen)) = self.lane(id).polling.take() else { return };
+        let entry = Entry::new(id, site, StepKind::Wait, format!("polls {}", context.name_target(target)));
+        seen.into_iter().for_each(|store| self.follow(id, store));
+        self.push(entry, false);
     }
 
     /// Work may be part of a polling loop's laps, until one of those has seen a store.
-    fn record_end_of_poll(&mut self, id: ActorId) {
-        let polling = self.recorder.as_mut().and_then(|recorder| recorder.lane(id).polling.as_ref());
-        if polling.is_some_and(|(.., seen)| !seen.is_empty()) {
-            self.record_pending(id);
+    fn end_answered_polls(&mut self, context: &Context, id: ActorId) {
+        if self.lane(id).polling.as_ref().is_some_and(|(.., seen)| !seen.is_empty()) {
+            self.end_polls(context, id);
         }
     }
 
-    pub(super) fn record_access(&mut self, access: &Access, place: &Place, writes: bool) {
+    pub(crate) fn access(&mut self, context: &Context, access: &Access, place: &Place, writes: bool) {
         let id = access.actor;
-        self.record_end_of_poll(id);
-        let Some(recorder) = &mut self.recorder else { return };
-        let (slots, name) = (recorder.slots.of_access(access, &place.range), deed(access, writes));
+        self.end_answered_polls(context, id);
+        let (slots, name) = (self.slots.of_access(access, &place.range), verb(access, writes));
         if id.is_server() {
-            let step = recorder.lane(id).present.filter(|_| access.via == Via::BatchWrite);
-            let words = || format!("{name} {}", self.memory.describe(place.buffer, &place.range));
-            return slots.into_iter().for_each(|slot| recorder.slots.share(slot, step, words(), &mut recorder.steps));
+            let step = self.lane(id).present.filter(|_| access.via == Via::BatchWrite);
+            let words = || format!("{name} {}", context.describe(place));
+            return slots.into_iter().for_each(|slot| self.slots.share(slot, step, words(), &mut self.steps));
         }
         let is_remote = place.buffer.rank != id.rank && access.via != Via::Host;
         let kind = if is_remote { StepKind::Transfer } else { StepKind::Compute };
         let (key, bytes) =
             (Key { site: access.site, kind, pipe: access.pipe(), name }, place.range.end - place.range.start);
-        let step = recorder.work(id, key, bytes, Some(place), !slots.is_empty());
-        recorder.slots.fill(&slots, step);
+        let step = self.work(id, key, bytes, Some(place), !slots.is_empty());
+        self.slots.fill(&slots, step);
     }
 
     /// Copies and scalar accesses are drawn for their bytes of device memory, and in local memory only if marked.
-    pub(super) fn record_touch(&mut self, id: ActorId, site: SiteId, touch: &Touch) {
-        let Some(slots) = self.recorder.as_ref().map(|recorder| recorder.slots.of_touch(id, site, touch)) else {
-            return;
-        };
-        let pipe = touch.work.pipe;
+    pub(crate) fn touch(&mut self, context: &Context, id: ActorId, site: SiteId, touch: &Touch) {
+        let (slots, pipe) = (self.slots.of_touch(id, site, touch), touch.work.pipe);
         if slots.is_empty() && !matches!(pipe, Pipe::V | Pipe::M | Pipe::Mte1) {
             return;
         }
-        self.record_end_of_poll(id);
-        let Some(recorder) = &mut self.recorder else { return };
+        self.end_answered_polls(context, id);
         let key = Key { site, kind: StepKind::Compute, pipe, name: touch.work.name };
-        let step =
-            recorder.work(id, key, u64::from(touch.run.bytes) * u64::from(touch.run.count), None, !slots.is_empty());
-        recorder.slots.fill(&slots, step);
+        let step = self.work(id, key, u64::from(touch.run.bytes) * u64::from(touch.run.count), None, !slots.is_empty());
+        self.slots.fill(&slots, step);
     }
 
-    /// The guest has come to its next request, or to its end.
-    pub(super) fn record_arrival(&mut self, id: ActorId) {
-        let Some(recorder) = &mut self.recorder else { return };
-        recorder.settle(id);
-        for (touch, site) in self.program.take_touches() {
-            let site = self.sites.id(&site);
-            self.record_touch(id, site, &touch);
-        }
-        self.recorder.iter_mut().for_each(|recorder| recorder.lane(id).present = None);
+    /// The guest's next request has no step yet.
+    pub(crate) fn begin_request(&mut self, id: ActorId) {
+        self.lane(id).present = None;
     }
 
     /// Notes one look at a flag. The laps of a loop become one step.
-    pub(super) fn record_poll<'c>(&mut self, id: ActorId, target: Target, seen: impl Iterator<Item = &'c Clock>) {
-        let Some(recorder) = &mut self.recorder else { return };
-        if recorder.lane(id).polling.as_ref().is_some_and(|(_, other, _)| *other != target) {
-            self.record_end_of_poll(id);
+    pub(crate) fn poll(&mut self, context: &Context, id: ActorId, site: SiteId, target: Target, seen: Vec<Moment>) {
+        if self.lane(id).polling.as_ref().is_some_and(|(_, other, _)| *other != target) {
+            self.end_answered_polls(context, id);
         }
-        let polling = Some((self.actors[id].site, target, seen.map(|store| store.now).collect()));
-        if let Some(recorder) = &mut self.recorder {
-            recorder.lane(id).polling = polling;
-        }
+        self.lane(id).polling = Some((site, target, seen));
     }
 
     /// The actor's latest step has released these epochs. Only the steps of its line may grow further, as in a loop that
     /// sets flags, or that copies to a peer word by word.
-    pub(super) fn record_release(&mut self, first: Moment, epochs: u32) {
-        self.record_pending(first.actor);
-        let Some(recorder) = self.recorder.as_mut().filter(|recorder| !recorder.is_full()) else { return };
-        let lane = recorder.lanes.entry(first.actor).or_default();
+    pub(crate) fn release(&mut self, context: &Context, first: Moment, epochs: u32) {
+        self.end_polls(context, first.actor);
+        if self.is_full() {
+            return;
+        }
+        let lane = self.lanes.entry(first.actor).or_default();
         let Some(&last) = lane.steps.last() else { return };
         let mut line_of = |site: SiteId| {
-            let frames = || self.program.locate(self.sites.site(site)).into_iter().map(|it| (it.file, it.line));
-            recorder.lines.entry(site).or_insert_with(|| frames().collect()).clone()
+            let frames = || context.locate(site).into_iter().map(|it| (it.file, it.line));
+            self.lines.entry(site).or_insert_with(|| frames().collect()).clone()
         };
-        let site = recorder.steps[last].site;
+        let site = self.steps[last].site;
         lane.open.retain(|key, step| *step == last || line_of(key.site) == line_of(site));
-        recorder.released.extend((0..epochs).map(|later| (Moment { epoch: first.epoch + later, ..first }, last)));
+        self.released.extend((0..epochs).map(|later| (Moment { epoch: first.epoch + later, ..first }, last)));
     }
 
     /// The actor's next step waits for this moment.
-    pub(super) fn record_acquire(&mut self, id: ActorId, moment: Moment) {
-        self.record_pending(id);
-        self.recorder.iter_mut().for_each(|recorder| recorder.acquire(id, moment));
+    pub(crate) fn acquire(&mut self, context: &Context, id: ActorId, moment: Moment) {
+        self.end_polls(context, id);
+        self.follow(id, moment);
     }
 
     /// One member's step follows all that the others did or waited for, and their steps follow it.
-    pub(super) fn record_barrier(&mut self, members: &[ActorId], text: &str) {
-        members.iter().for_each(|&member| self.record_pending(member));
-        let (Some(recorder), Some((&last, others))) = (&mut self.recorder, members.split_last()) else { return };
+    pub(crate) fn barrier(
+        &mut self,
+        context: &Context,
+        members: &[ActorId],
+        site: impl Fn(ActorId) -> SiteId,
+        text: &str,
+    ) {
+        members.iter().for_each(|&member| self.end_polls(context, member));
+        let Some((&last, others)) = members.split_last() else { return };
         for &member in others {
-            let lane = recorder.lane(member);
+            let lane = self.lane(member);
             let earlier: Vec<_> = lane.after.iter().chain(lane.steps.last()).copied().collect();
-            recorder.lane(last).after.extend(earlier);
+            self.lane(last).after.extend(earlier);
         }
-        let meeting = Some(recorder.steps.len()).filter(|_| !recorder.is_full());
+        let meeting = Some(self.steps.len()).filter(|_| !self.is_full());
         for &member in [last].iter().chain(others) {
-            recorder.lane(member).after.extend(meeting.filter(|_| member != last));
-            let entry = Entry::new(member, self.actors[member].site, StepKind::Barrier, text.into());
-            recorder.push(Entry { meeting, ..entry }, false);
+            self.lane(member).after.extend(meeting.filter(|_| member != last));
+            let entry = Entry::new(member, site(member), StepKind::Barrier, text.into());
+            self.push(Entry { meeting, ..entry }, false);
         }
     }
 
     /// The next step of each server waits for what any of them waits for.
-    pub(super) fn record_rendezvous(&mut self, servers: impl Iterator<Item = ActorId> + Clone) {
-        let Some(recorder) = &mut self.recorder else { return };
-        let commits: Vec<_> =
-            servers.clone().filter_map(|server| recorder.lane(server).after.last().copied()).collect();
-        servers.for_each(|server| recorder.lane(server).after.extend(&commits));
+    pub(crate) fn rendezvous(&mut self, servers: impl Iterator<Item = ActorId> + Clone) {
+        let commits: Vec<_> = servers.clone().filter_map(|server| self.lane(server).after.last().copied()).collect();
+        servers.for_each(|server| self.lane(server).after.extend(&commits));
     }
 
-    /// The steps, and for each of the script's marks the step of each subject.
-    pub(super) fn recorded_steps(&mut self) -> (Vec<Step>, Vec<Vec<Option<usize>>>) {
-        let Some(mut recorder) = self.recorder.take() else { return Default::default() };
-        let marked = recorder.finish_marks();
+    /// The steps, and for each of the marks the step of each subject.
+    pub(crate) fn finish(mut self, context: &Context) -> (Vec<Step>, Vec<Vec<Option<usize>>>) {
+        let marked = self.finish_marks();
         let mut chains: FxHashMap<SiteId, (Option<Location>, Arc<[Location]>)> = FxHashMap::default();
         let step = |entry: Entry| {
             let (location, callers) = chains.entry(entry.site).or_insert_with(|| {
-                let mut frames = self.program.locate(self.sites.site(entry.site)).into_iter();
+                let mut frames = context.locate(entry.site).into_iter();
                 (frames.next(), frames.collect())
             });
             let (text, Entry { actor, kind, pipe, after, bytes, blocked, meeting, .. }) =
-                (entry.words(&self.memory), entry);
+                (entry.words(context.memory), entry);
             let (rank, core, location, callers) = (actor.rank.into(), actor.name(), location.clone(), callers.clone());
             Step { rank, core, kind, pipe, text, location, callers, after, bytes, blocked, meeting }
         };
-        (recorder.steps.into_iter().map(step).collect(), marked)
+        (self.steps.into_iter().map(step).collect(), marked)
     }
 }

@@ -3,14 +3,13 @@
 use hccl_sched_core::{CcuRevision, Platform};
 use serde::{Deserialize, Serialize};
 
-use crate::checker::Machine;
-use crate::clock::{ActorId, Moment};
+use crate::device::LaunchId;
 use crate::engine::{Hold, Script};
-use crate::guest::Site;
-use crate::jam::LaunchId;
-use crate::knowledge::{Granule, Knowledge};
-use crate::sites::Sites;
-use crate::{Checker, Error};
+use crate::error::Error;
+use crate::order::{ActorId, Moment};
+use crate::settings::{EXTRA_WINDOW_BYTES, Machine};
+use crate::sites::{Site, Sites};
+use crate::wait::{Granule, Knowledge};
 
 const FORMAT: &str = "hccl-sched replay";
 const VERSION: u64 = 2;
@@ -134,7 +133,7 @@ impl Replay {
             ranks: file.ranks,
             blocks: file.blocks,
             window_bytes: file.window_bytes,
-            extra_window_bytes: file.extra_window_bytes.unwrap_or(Checker::EXTRA_WINDOW_BYTES),
+            extra_window_bytes: file.extra_window_bytes.unwrap_or(EXTRA_WINDOW_BYTES),
             revision,
             skip_products: file.skip_products,
         };

@@ -14,7 +14,8 @@ use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::guest::{Request, Site};
+use crate::runtime::guest::Request;
+use crate::sites::Site;
 pub(crate) use trap::{Trap, TrapGuard};
 
 const CORE_STACK_BYTES: usize = 1 << 20;

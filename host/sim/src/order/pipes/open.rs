@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Conflict, Nature, Pipe, Run, Touch, Work};
-use crate::guest::Site;
+use crate::sites::Site;
 
 /// A shorter list is not worth searching for repeats.
 const SHORTEST_PRUNED: usize = 32;

@@ -1,116 +1,13 @@
-//! The outcome of a check.
+//! Findings and steps, as a report gives them.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use hccl_sched_core::{Rule, ServerType, Severity};
-use serde::{Deserialize, Serialize};
 
-use crate::{Pipe, Replay};
-
-/// What a check concluded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// No interleaving has an error, for this input, tiling and size.
-    Pass,
-    /// Some interleaving has an error.
-    Fail,
-    /// No error was found, but some interleavings were not covered.
-    Inconclusive,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Inconclusive => "inconclusive",
-        })
-    }
-}
-
-/// The verdict and its grounds.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    /// What the check concluded.
-    pub verdict: Verdict,
-    /// How often the program was run.
-    pub executions: u64,
-    /// What one run of the program did. Meaningful for a pass.
-    pub activity: Activity,
-    /// Errors, then warnings. One cause is one finding.
-    pub findings: Vec<Finding>,
-    /// Why the verdict is inconclusive.
-    pub gaps: Vec<String>,
-    #[doc(hidden)]
-    pub gap_kinds: Vec<crate::Gap>,
-    /// What a pass takes for granted about this program, beyond the model itself.
-    pub assumptions: Vec<String>,
-    /// The schedule of a failure.
-    pub replay: Option<Replay>,
-    /// The steps of the failing execution, or else of the first. At most two million, besides those that
-    /// findings mark or that never finish. Empty unless [recorded](crate::Checker::record).
-    pub steps: Vec<Step>,
-    /// The message areas at the end of that execution. Empty unless recorded.
-    pub dumps: Vec<Dump>,
-}
-
-/// What one execution did on all ranks together, by which to tell that a pass covers the intended work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Activity {
-    /// Kernels started. A launch on 8 ranks counts as 8.
-    pub launches: u64,
-    /// Rounds of collectives, and BatchWrite tasks.
-    pub collectives: u64,
-    /// How often a core waited for a flag in device memory and saw it stored.
-    pub flags: u64,
-    /// The bytes that cores and servers wrote to device memory.
-    pub bytes: u64,
-    /// The part of those that went straight to another rank's memory.
-    pub remote_bytes: u64,
-    /// The base blocks of Matmul, and the calls of `Mmad`.
-    #[serde(default)]
-    pub products: u64,
-    /// The launches whose tiling function took a blocking from the model's `matmul_tiling`, and not the vendor's.
-    #[serde(default)]
-    pub own_blockings: u64,
-}
-
-impl Report {
-    /// The findings that are errors.
-    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.severity == Severity::Error)
-    }
-
-    /// Panics with the report unless the verdict is a pass.
-    #[track_caller]
-    pub fn assert_pass(&self) {
-        assert!(self.verdict == Verdict::Pass, "expected a pass, but got\n{self}");
-    }
-
-    /// Returns the error of this rule, and panics with the report if there is none.
-    #[track_caller]
-    pub fn assert_fails(&self, rule: Rule) -> &Finding {
-        match self.errors().find(|finding| finding.rule == rule) {
-            Some(finding) => finding,
-            None => panic!("expected the error {rule}, but got\n{self}"),
-        }
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.findings.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
-        self.gaps.iter().try_for_each(|gap| writeln!(f, "not covered: {gap}"))?;
-        self.assumptions.iter().try_for_each(|assumption| writeln!(f, "assumed: {assumption}"))?;
-        write!(f, "{} after {} execution{}", self.verdict, self.executions, if self.executions == 1 { "" } else { "s" })
-    }
-}
+use crate::order::Pipe;
+use crate::sites::Location;
 
 /// One broken rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,7 +29,7 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// Every rank and core with the same cause.
     pub touched: Vec<(u32, String)>,
-    /// The [steps](Report::steps) that it speaks of: those of its labels, and the return of a core that others wait for.
+    /// The [steps](crate::Report::steps) that it speaks of: those of its labels, and the return of a core that others wait for.
     /// Empty if it was not made in the recorded execution.
     pub steps: Vec<usize>,
 }
@@ -209,33 +106,8 @@ pub struct Label {
     pub frames: Vec<Location>,
     /// What happens there.
     pub text: String,
-    /// Which of the recorded [steps](Report::steps) that is.
+    /// Which of the recorded [steps](crate::Report::steps) that is.
     pub step: Option<usize>,
-}
-
-/// A place in a source file.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Location {
-    /// The file.
-    pub file: PathBuf,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1, or 0 if it is not known.
-    pub column: u32,
-}
-
-impl Location {
-    /// A place in `file`.
-    pub fn new(file: impl Into<PathBuf>, line: u32, column: u32) -> Self {
-        Self { file: file.into(), line, column }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
-    }
 }
 
 /// One step of a recorded execution.

@@ -8,18 +8,15 @@ use std::ops::Range;
 use hccl_sched_core::{Rule, Severity};
 use smallvec::SmallVec;
 
-use super::Execution;
-use super::actor::{State, Wait};
+use super::StepKind;
 use super::recorder::{Entry, Recorder};
-use crate::StepKind;
-use crate::clock::ActorId;
 use crate::memory::Access;
-use crate::pipes::{Pipe, Touch};
+use crate::order::{ActorId, Pipe, Touch};
 use crate::sites::SiteId;
 
 /// Which of an actor's steps at a site is meant.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Which {
+pub(crate) enum Which {
     /// The one that it is taking, or else its latest.
     Latest,
     /// The access to this byte of device memory in this epoch.
@@ -43,6 +40,13 @@ pub(crate) struct Marks {
     pub(super) rule: Rule,
     pub(super) severity: Severity,
     pub(super) subjects: Vec<Option<Subject>>,
+}
+
+/// What an actor is doing when a finding is made.
+pub(crate) struct Standing {
+    /// Its latest request, unless it has finished.
+    pub(crate) site: Option<SiteId>,
+    pub(crate) is_waiting: bool,
 }
 
 struct Slot {
@@ -142,7 +146,7 @@ impl Recorder {
     }
 
     /// The actor's request is over, and has not become the step that some slot has claimed.
-    pub(super) fn settle(&mut self, id: ActorId) {
+    pub(crate) fn settle(&mut self, id: ActorId) {
         let polls_at = self.lane(id).polling.as_ref().map(|polling| polling.0);
         for slot in 0..self.slots.all.len() {
             let Slot { subject, claim, .. } = &self.slots.all[slot];
@@ -162,17 +166,13 @@ impl Recorder {
         let mut of = |subject: &Option<Subject>| subject.as_ref().and_then(|_| steps.next()?);
         self.slots.wanted.iter().map(|marks| marks.subjects.iter().map(&mut of).collect()).collect()
     }
-}
 
-impl Execution<'_> {
-    /// The finding at this place has just been worded. If it is a wanted one, its slots keep their steps from now on.
-    pub(super) fn mark_steps(&mut self, place: usize) {
-        let Some(recorder) = &mut self.recorder else { return };
-        let marks = self.findings.drafts[place].marks();
-        let finding = recorder.slots.wanted.iter().position(|wanted| *wanted == marks);
+    /// The finding with these marks has just been worded. If it is a wanted one, its slots keep their steps from now on.
+    pub(crate) fn mark_steps(&mut self, marks: &Marks, standing: impl Fn(ActorId) -> Standing) {
+        let finding = self.slots.wanted.iter().position(|wanted| wanted == marks);
         let mut main = None;
-        for index in 0..recorder.slots.all.len() {
-            let slot = &mut recorder.slots.all[index];
+        for index in 0..self.slots.all.len() {
+            let slot = &mut self.slots.all[index];
             if Some(slot.finding) != finding || std::mem::replace(&mut slot.is_final, true) {
                 continue;
             }
@@ -182,17 +182,16 @@ impl Execution<'_> {
                 if main.is_some() && slot.steps[0] == main {
                     slot.steps[0] = slot.steps[1].or(main);
                 }
-                slot.steps[0].iter().for_each(|&step| recorder.steps[step].text.clone_from(words));
+                slot.steps[0].iter().for_each(|&step| self.steps[step].text.clone_from(words));
             }
             main = main.or(slot.steps[0]);
             if slot.steps[0].is_some() || slot.claim.is_some() {
                 continue;
             }
-            let (actor, lane) = (&self.actors[id], recorder.lanes.entry(id).or_default());
-            let is_here = |step: &usize| recorder.steps[*step].site == site;
-            let is_under_way = actor.site == site && actor.state != State::Idle;
-            let is_waiting = actor.wait().is_some_and(|wait| *wait != Wait::Launch)
-                || lane.polling.as_ref().is_some_and(|polling| polling.0 == site);
+            let (actor, lane) = (standing(id), self.lanes.entry(id).or_default());
+            let is_here = |step: &usize| self.steps[*step].site == site;
+            let is_under_way = actor.site == Some(site);
+            let is_waiting = actor.is_waiting || lane.polling.as_ref().is_some_and(|polling| polling.0 == site);
             slot.steps[0] = match which {
                 Which::Return => None,
                 _ if is_under_way => lane.present.filter(|step| is_here(step) && !is_waiting),
@@ -200,7 +199,7 @@ impl Execution<'_> {
             };
             match slot.steps[0] {
                 None if is_under_way => slot.claim = Some(String::new()),
-                None => recorder.stand_in(index),
+                None => self.stand_in(index),
                 Some(_) => {}
             }
         }

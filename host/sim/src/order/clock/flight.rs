@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::{Clock, LANES, Meeting, Moment, Table};
-use crate::pipes::{COUNTERS, Issue, Lag, Pipe, Ticks};
+use crate::order::{COUNTERS, Issue, Lag, Pipe, Ticks};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Flight {
