@@ -68,13 +68,13 @@ rules! {
         "The launch is refused on the host, or the server fails and the cores spin."
         "Put `Mc2InitTiling` first in the struct, and check the result of every setter and `GetTiling`."
     UnsupportedCall "unsupported-call" Error ALL:
-        "The platform lacks this call, server type or option."
-        "On CCU the kernel does not compile. An AICPU server rejects the message and the cores spin."
-        "Use a call that the platform has, or select by `__NPU_ARCH__`."
+        "The platform lacks this call, server type or option, or does not take these operands."
+        "The kernel does not compile, a vector call gives wrong values, or an AICPU server rejects the message and the cores spin."
+        "Use a form that the platform has, or select by `__NPU_ARCH__`. Keep a destination apart from its sources."
     UnsupportedType "unsupported-type" Error ALL:
-        "The op does not take this data type on this platform."
-        "The host refuses the tiling, or the server fails and the cores spin."
-        "Reduce INT16, INT32, FP16, FP32 or BFP16 (on AICPU also INT8), or cast first."
+        "The call does not take this data type on this platform."
+        "The kernel does not compile or computes in another type. For a collective, the host refuses the tiling or the server fails."
+        "Cast first. Collectives reduce INT16, INT32, FP16, FP32 and BFP16, and on AICPU also INT8."
     UnsupportedOp "unsupported-op" Error ALL:
         "A reduction other than SUM, MAX or MIN is asked for."
         "The host refuses the tiling, or the server fails and the cores spin."
@@ -287,7 +287,7 @@ rules! {
         "The result depends on timing."
         "Order them with a barrier, a cross-core flag or a polled flag."
     OutOfBounds "out-of-bounds" Error ALL:
-        "An access leaves its buffer."
+        "An access leaves its buffer, or an argument its range."
         "A neighbour is corrupted, or the core faults."
         "Correct the offset or length, or allocate more."
     UninitialisedRead "uninitialised-read" Error ALL:

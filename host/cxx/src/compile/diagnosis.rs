@@ -26,7 +26,11 @@ const NOT_MODELLED: &str = "Mmad* LoadData* Load3D* Fixpipe* \
     ReduceAll ReduceProd ReduceMean ReduceXorSum SelectWithBytesMask CubeResGroupHandle Simt \
     copy_gm_to_* copy_ubuf_to_* copy_cbuf_to_* SetHF32* SetStoreAtomicConfig GetArchVersion FasterGeluV2 Clamp \
     SortConfig Dn2NzParams GetStoreAtomicConfig GetProgramCounter GetSpr ClearSpr TensorTrait complex32 complex64 \
-    DumpAccChkPoint PrintTimeStamp";
+    Acosh Asinh Atanh AntiQuantize Quantize Dequantize BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Digamma Lgamma Fma \
+    Hypot IsFinite IsInf IsNan LogicalAnd* LogicalNot LogicalOr* LogicalXor Normalize PhiloxRandom Rint SinCos Where \
+    TransData Welford* GetBroadcastTilingInfo BroadcastTiling ConfusionTranspose* GetShapeSize MarkStamp KfcWorkspace \
+    CheckLocalMemoryIA* GetSsbufBaseAddr GetUintDivMagicAndShift SetSaturationStrategy GetSaturationStrategy Async \
+    SetScalarCacheMode GetScalarCacheMode SetAippFunctions MakeTensor* MakeLayout st_atomic";
 
 /// How g++ and clang say that a name is unknown.
 const UNDECLARED: &str = concat!(

@@ -40,6 +40,8 @@ pub(crate) struct Definition {
     pub(crate) event: Event,
     /// Whether each buffer has a lock, in place of ids from the pool.
     pub(crate) has_locks: bool,
+    /// The first buffer's lock, if the queues of other pools may have it too: the pools' family, then eight bits.
+    pub(crate) pool_lock: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -65,7 +67,14 @@ pub(crate) struct Queue {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Queues(Vec<Queue>);
+pub(crate) struct Queues {
+    all: Vec<Queue>,
+    /// The pools' locks that a `FreeTensor` has released, each with its pipe.
+    released: Vec<(Token, Pipe)>,
+}
+
+/// Keeps the locks of pools apart from those of single queues.
+const POOLS: u16 = 1 << 15;
 
 /// Where a queue draws its ids and leaves its orderings.
 pub(crate) struct Signals<'a> {
@@ -93,13 +102,15 @@ impl Queues {
     /// successor: to the same object, whose number was `old`, or to one with the same buffers.
     pub(crate) fn add(&mut self, definition: Definition, old: u64, signals: &mut Signals) -> Judged<u64> {
         let reused =
-            self.0.iter().position(|queue| queue.is_idle && (queue.number == old || queue.definition == definition));
-        let index = reused.unwrap_or(self.0.len());
+            self.all.iter().position(|queue| queue.is_idle && (queue.number == old || queue.definition == definition));
+        let index = reused.unwrap_or(self.all.len());
         let number = FxBuildHasher.hash_one(&definition) << 32 | 1 << 63 | index as u64;
         let (event, mut slots) = (definition.event, SmallVec::new());
         for buffer in 0..definition.buffers.len() {
             let mut slot = Slot::default();
-            if definition.has_locks {
+            if let Some(first) = definition.pool_lock {
+                slot.own = Some([Token::Lock(POOLS | (first >> 8) as u16, (first as usize + buffer) as u8); 2]);
+            } else if definition.has_locks {
                 slot.own = Some([Token::Lock(index as u16, buffer as u8); 2]);
             } else if definition.depth == 0 {
                 slot.own = Some([
@@ -110,16 +121,27 @@ impl Queues {
             slots.push(slot);
         }
         let queue = Queue { number, definition, slots, next: 0, is_idle: false, waiting: SmallVec::new() };
-        self.0.splice(index..self.0.len().min(index + 1), [queue]);
+        self.all.splice(index..self.all.len().min(index + 1), [queue]);
         Ok(number)
     }
 
     pub(crate) fn get(&mut self, number: u64) -> Judged<&mut Queue> {
-        match self.0.get_mut(number as u32 as usize) {
+        match self.all.get_mut(number as u32 as usize) {
             Some(queue) if queue.number == number => Ok(queue),
             _ if number == 0 => broken!(KernelCrash, "a queue is used before its InitBuffer"),
             _ => broken!(KernelCrash, "a queue is used after its TPipe was reset"),
         }
+    }
+
+    pub(crate) fn allocate(&mut self, number: u64, signals: &mut Signals) -> Judged<Local> {
+        let queue = self.get(number)?;
+        let slot = queue.allocate(signals)?;
+        let (tensor, to, own) = (queue.tensor(slot), queue.definition.event.from, queue.slots[slot].own);
+        if let Some(at) = self.released.iter().position(|&(lock, _)| own == Some([lock; 2])) {
+            let (lock, from) = self.released.remove(at);
+            signals.orders.extend((from != to).then_some(Order::Wait(Event { from, to }, lock)));
+        }
+        tensor
     }
 
     /// A tensor knows its buffer, so on the device any queue can free it.
@@ -128,25 +150,30 @@ impl Queues {
         let owner = if is_own {
             self.get(number).ok()
         } else {
-            self.0.iter_mut().find(|queue| queue.slot_of(tensor).is_some())
+            self.all.iter_mut().find(|queue| queue.slot_of(tensor).is_some())
         };
-        match owner {
-            Some(owner) => owner.free(tensor, signals),
-            None => broken!(KernelCrash, "FreeTensor gets a tensor that did not come from a queue"),
+        let Some(owner) = owner else {
+            return broken!(KernelCrash, "FreeTensor gets a tensor that did not come from a queue");
+        };
+        let (slot, pipe) = (owner.free(tensor, signals)?, owner.definition.event.to);
+        if let Some(lock) = owner.slots[slot].freed.take_if(|_| owner.definition.pool_lock.is_some()) {
+            self.released.retain(|earlier| earlier.0 != lock);
+            self.released.push((lock, pipe));
         }
+        Ok(())
     }
 
     /// Waits for the outstanding `FreeTensor`s, of all queues or of those in a pool.
     pub(crate) fn settle(&mut self, pool: Option<Buffer>, signals: &mut Signals) {
         let in_pool = |buffer: &Buffer| pool.is_none_or(|pool| pool.holds(&(buffer.start..buffer.end)));
-        for queue in self.0.iter_mut().filter(|queue| queue.definition.buffers.iter().all(in_pool)) {
+        for queue in self.all.iter_mut().filter(|queue| queue.definition.buffers.iter().all(in_pool)) {
             queue.settle(signals);
             queue.is_idle = queue.slots.iter().all(|slot| !slot.taken);
         }
     }
 
     pub(crate) fn clear(&mut self) {
-        self.0.clear();
+        *self = Self::default();
     }
 }
 
@@ -187,7 +214,7 @@ impl Queue {
         }
     }
 
-    pub(crate) fn allocate(&mut self, signals: &mut Signals) -> Judged<Local> {
+    fn allocate(&mut self, signals: &mut Signals) -> Judged<usize> {
         let count = self.slots.len();
         let Some(slot) = (self.next..count).chain(0..self.next).find(|&slot| !self.slots[slot].taken) else {
             return broken!(
@@ -197,7 +224,7 @@ impl Queue {
         };
         (self.slots[slot].taken, self.next, self.is_idle) = (true, (slot + 1) % count, false);
         self.await_free(slot, signals);
-        self.tensor(slot)
+        Ok(slot)
     }
 
     /// `event` is that of `EnQue<from, to>`.
@@ -226,12 +253,13 @@ impl Queue {
         self.tensor(slot.into())
     }
 
-    fn free(&mut self, tensor: &Local, signals: &mut Signals) -> Judged<()> {
-        let Some(slot) = self.slot_of(tensor).map(|slot| &mut self.slots[slot]).filter(|slot| slot.taken) else {
+    fn free(&mut self, tensor: &Local, signals: &mut Signals) -> Judged<usize> {
+        let Some(index) = self.slot_of(tensor).filter(|&slot| self.slots[slot].taken) else {
             return broken!(KernelCrash, "FreeTensor gets a tensor that is already free");
         };
+        let slot = &mut self.slots[index];
         let token = signals.set(self.definition.event.reversed(), slot.own.map(|own| own[1]))?;
         (slot.taken, slot.freed) = (false, Some(token));
-        Ok(())
+        Ok(index)
     }
 }

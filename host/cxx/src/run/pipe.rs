@@ -85,7 +85,8 @@ fn perform(caller: Caller, core: &mut Core, arguments: &Arguments, orders: &mut 
         }
         // The buffers are equal parts of the tensor, or if the last word says so each one in an array of tensors.
         PipeCall::InitQueue => {
-            let (first, is_listed) = (caller.read::<Local>(tensor), arguments[7] != 0);
+            let (first, is_listed) = (caller.read::<Local>(tensor), arguments[7] & 1 != 0);
+            let pool_lock = Some((arguments[7] >> 1) as u32).filter(|&lock| lock != 0 && has_locks);
             if c == 0 {
                 return broken!(OutOfBounds, "InitBuffer gives a queue no buffers, and takes 1 to 64");
             }
@@ -101,12 +102,12 @@ fn perform(caller: Caller, core: &mut Core, arguments: &Arguments, orders: &mut 
             };
             let (buffers, event) = ((0..c).map(buffer).collect::<Judged<_>>()?, handover(a as u8, b as u8)?);
             queues.add(
-                Definition { position: first.position, buffers, depth: d as u32, event, has_locks },
+                Definition { position: first.position, buffers, depth: d as u32, event, has_locks, pool_lock },
                 e,
                 signals,
             )?
         }
-        PipeCall::AllocTensor => give(queues.get(a)?.allocate(signals)?),
+        PipeCall::AllocTensor => give(queues.allocate(a, signals)?),
         PipeCall::EnQue => queues.get(a)?.enqueue(&caller.read(tensor), own_event()?, signals).map(|()| 1)?,
         PipeCall::DeQue => give(queues.get(a)?.dequeue(&caller.read(tensor), own_event()?, signals)?),
         PipeCall::FreeTensor => queues.free(a, &caller.read(tensor), signals).map(|()| 0)?,

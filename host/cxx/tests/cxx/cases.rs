@@ -113,6 +113,11 @@ fn copies_put_each_element_in_its_place() {
 }
 
 #[test]
+fn arguments_that_a_device_gets_wrong_are_findings() {
+    run_cases_on_both_chips("arguments.cpp");
+}
+
+#[test]
 fn atomics_and_the_librarys_waits_order_cores() {
     run_cases_on_both_chips("turns.cpp");
 }

@@ -8,6 +8,7 @@ namespace AscendC {
 constexpr uint32_t ONE_BYTE_BIT_SIZE = 8;
 constexpr uint32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;
 constexpr uint32_t CACHE_LINE_SIZE = 64;
+constexpr int32_t K_MAX_DIM = 8;
 
 constexpr uint32_t ONE_BLK_SIZE = 32;
 constexpr uint32_t B16_DATA_NUM_PER_BLOCK = 16, ONE_BLK_HALF_NUM = 16;

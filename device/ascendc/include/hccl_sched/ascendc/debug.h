@@ -58,6 +58,21 @@ void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t count) {
     printf("]\n");
 }
 
+template <class Tensor>
+void DumpTensor(const Tensor& tensor, uint32_t desc, uint32_t count, const ShapeInfo&) {
+    DumpTensor(tensor, desc, count);
+}
+
+template <class Tensor>
+void DumpAccChkPoint(const Tensor& tensor, uint32_t index, uint32_t countOff, uint32_t dumpSize) {
+    DumpTensor(tensor[countOff], index, dumpSize);
+}
+
+// Marks for the vendor's profiler.
+inline void PrintTimeStamp(uint32_t) {}
+inline void MetricsProfStart() {}
+inline void MetricsProfStop() {}
+
 [[noreturn]] inline void Trap() {
     hccl_sched_call(model_::kFail, model_::Word("calls Trap"));
     __builtin_unreachable();

@@ -162,6 +162,12 @@ HCCL_SCHED_THIN void Xor(const LocalTensor<T>& dst, const LocalTensor<T>& src0, 
     hccl_sched_table(model_::kHead<call_::kXor, T>, count, 0, &dst, &src0, &src1, 0, 0, 0, uint64_t(&sharedTmpBuffer));
 }
 
+template <class T, bool isReuseSource = false, class... Scratch>
+void Xor(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1,
+         const LocalTensor<Scratch>&... sharedTmpBuffer) {
+    Xor(dst, src0, src1, sharedTmpBuffer..., src0.GetSize());
+}
+
 #define HCCL_SCHED_CLAMP(Name)                                                                                    \
     template <class T, bool isReuseSource = false>                                                                \
     HCCL_SCHED_THIN void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, model_::Scalar<T> bound,      \

@@ -5,6 +5,20 @@
 
 namespace AscendC {
 
+// Internal. On the 950 each buffer of a pool's queues takes the next of the pool's locks. A pool that is made in or over
+// another goes on from that one's next lock, and so their buffers wait for each other. Reset gives no lock back.
+struct PoolLocks_ {
+    // The first of `count` locks, or 0 if they have run out.
+    uint64_t Take(uint32_t count) {
+        if (next + count > end) return 0;
+        next += count;
+        return family << 8 | (next - count);
+    }
+    static PoolLocks_ Of(const TBuffAddr& pool, uint32_t count) { return {uint32_t(pool.bufferAddr) / 32 + 1, 0, count}; }
+
+    uint32_t family = 0, next = 0, end = 0;
+};
+
 // A part of local memory that hands out buffers of its own, and can be reset or shared with another pool.
 template <TPosition position, uint32_t bufIDSize = 4>
 class TBufPool {
@@ -14,7 +28,7 @@ class TBufPool {
     template <TPosition source, TPosition destination, int32_t depth, auto mask>
     bool InitBuffer(TQueBind<source, destination, depth, mask>& que, uint8_t num, uint32_t bytes) {
         const TBuffAddr all = Take(que.kPosition, num * ((bytes + 31ull) / 32 * 32), num);
-        que.Own(&all, num);
+        que.Own(&all, num, false, locks_.Take(num));
         return true;
     }
 
@@ -26,11 +40,13 @@ class TBufPool {
 
     template <class Pool>
     bool InitBufPool(Pool& pool, uint32_t bytes) {
+        pool.locks_ = locks_;
         return pool.Own(Take(position, bytes, 0));
     }
 
     template <class Pool, class Other>
     bool InitBufPool(Pool& pool, uint32_t bytes, const Other& shareBuf) {
+        pool.locks_ = shareBuf.locks_;
         return pool.Own(shareBuf.Part(position, 0, bytes));
     }
 
@@ -41,6 +57,8 @@ class TBufPool {
 
     // Internal.
     static constexpr TPosition kPosition = position;
+    static constexpr int32_t bufSize = bufIDSize;
+    PoolLocks_ locks_;
     bool Own(const TBuffAddr& address) {
         address_ = address;
         used_ = buffers_ = 0;
@@ -69,6 +87,7 @@ class TBufPool {
   public:                                                                                                             \
     static constexpr AscendC::TPosition poolPos = position, kPosition = position;                                     \
     static constexpr int32_t bufSize = bufIDSize;                                                                     \
+    AscendC::PoolLocks_ locks_;                                                                                       \
     void Init() { Own({}); }                                                                                          \
     void Reset() {                                                                                                    \
         pool_.Reset();                                                                                                \
@@ -138,11 +157,14 @@ class TPipe {
 
     template <class Pool>
     bool InitBufPool(Pool& pool, uint32_t bytes) {
-        return pool.Own(Carve(Pool::kPosition, bytes, 0));
+        const TBuffAddr all = Carve(Pool::kPosition, bytes, 0);
+        pool.locks_ = PoolLocks_::Of(all, Pool::bufSize);
+        return pool.Own(all);
     }
 
     template <class Pool, class Other>
     bool InitBufPool(Pool& pool, uint32_t bytes, const Other& shareBuf) {
+        pool.locks_ = shareBuf.locks_;
         return pool.Own(shareBuf.Part(Pool::kPosition, 0, bytes));
     }
 

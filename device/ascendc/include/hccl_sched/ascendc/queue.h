@@ -85,9 +85,9 @@ class TQueBind {
     // Internal: where the buffers lie, and the model's number for the queue.
     static constexpr TPosition kPosition =
         destination == TPosition::GM || destination == TPosition::CO2 ? source : destination;
-    void Own(const TBuffAddr* buffers, uint32_t count, bool isListed = false) {
+    void Own(const TBuffAddr* buffers, uint32_t count, bool isListed = false, Word firstLock = 0) {
         queue_ = hccl_sched_call(model_::kPipe, model_::kInitQueue, Word(buffers), Word(source), Word(destination),
-                                 count, depth, queue_, isListed);
+                                 count, depth, queue_, isListed | firstLock << 1);
     }
     Word queue_ = 0, buffers_ = 0;
 };

@@ -201,8 +201,8 @@ void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Local
     const bool channelsFirst = params.transposeType == TransposeType::TRANSPOSE_NCHW2NHWC;
     const uint64_t channels = params.cSize, pixels = uint64_t(params.hSize) * params.wSize;
     const uint64_t scratch = (channelsFirst ? channels + 2 : 2 * channels + 1) * (sizeof(T) == 1 ? 32 : 16) * 32;
-    hccl_sched_table(model_::kHead<call_::kTransposeOfChannels, T>, 0, params.nSize, &dst, &src, &sharedTmpBuffer, 0, 0,
-                     0, channelsFirst ? channels : pixels, channelsFirst ? pixels : channels, scratch);
+    hccl_sched_table(model_::kHead<call_::kTransposeOfChannels, T>, pixels, params.nSize, &dst, &src, &sharedTmpBuffer,
+                     0, 0, 0, channelsFirst ? channels : pixels, channelsFirst ? pixels : channels, scratch);
 }
 
 constexpr uint32_t NCHW_CONV_ADDR_LIST_SIZE = 16;

@@ -188,3 +188,5 @@ HCCL_SCHED_MOVES(DataCopy, DataCopy)
 namespace MicroAPI = Reg;
 
 }  // namespace AscendC
+
+using AscendC::asc_vf_call;

@@ -4,6 +4,7 @@
 use hccl_sched_core::Rule;
 use smallvec::SmallVec;
 
+use super::decoder::REPEAT_BITS;
 use super::{Call, Segment, Transfer};
 use crate::abi::Operand;
 use crate::fault::{Judged, broken, refused};
@@ -122,9 +123,21 @@ pub(super) fn blocks(call: &mut Call) -> Judged<()> {
         let side = |operand, place| {
             Judged::Ok(View::grid(call.aligned(place, BLOCK)?, Type::Uint32, 1, call.pitch(operand, bytes)? / 4))
         };
-        return call.copy(side(0, to)?, Source::View(side(1, from)?), Walk::rows(count, bytes / 4));
+        // A single piece goes by repeats, as a vector call does.
+        let (to, from, walk) = match (side(0, to)?, side(1, from)?) {
+            (to, from) if count == 1 => {
+                let [to, from] = [to, from].map(|view| View::grid(view.place, Type::Uint32, 1, REPEAT_BITS / 32));
+                (to, from, Walk::count(bytes / 4, REPEAT_BITS / 32))
+            }
+            (to, from) => (to, from, Walk::rows(count, bytes / 4)),
+        };
+        return call.pipelined(Function::Copy, to, [Source::View(from), Source::NONE, Source::NONE], walk);
     }
     let Some((place, device)) = call.crossing()? else { return Ok(()) };
+    if device % call.to.bytes() != 0 && bytes * count > 0 {
+        let (size, past) = (call.to.bytes(), device % call.to.bytes());
+        call.warn(Rule::Misaligned, format!("DataCopy starts {past} bytes past a multiple of {size} in device memory"));
+    }
     let (local_side, device_side) = (usize::from(!is_local[0]), usize::from(is_local[0]));
     let (local, pitch) =
         (View::grid(place, Type::Uint8, 1, call.pitch(local_side, bytes)?), call.pitch(device_side, bytes)?);
@@ -147,7 +160,8 @@ pub(super) fn padded(call: &mut Call) -> Judged<()> {
             format!("DataCopyPad has a blockLen of {bytes} bytes, and takes multiples of {size}"),
         );
     }
-    let is_asked = left + right > 0 || is_compact != 0;
+    // Where no padding is asked for, the first element fills the block. The 950 takes `isPad` alone as asking.
+    let is_asked = left + right > 0 || is_compact != 0 || call.is_950() && call.operand(2) != 0;
     let side = |name, bytes| if is_compact == 0 { call.within(name, bytes, 0..=BLOCK) } else { Ok(0) };
     let (left, right) = (side("leftPadding in bytes", left)?, side("rightPadding in bytes", right)?);
     let (local_side, device_side) = (usize::from(!call.is_inward()), usize::from(call.is_inward()));
@@ -158,7 +172,14 @@ pub(super) fn padded(call: &mut Call) -> Judged<()> {
     let (device_pitch, kind) =
         (call.pitch(device_side, bytes)?, Type::unsigned(if bytes % size == 0 { size } else { 1 }));
     let given = Some(call.operand(2)).filter(|&address| address != 0).map(|address| call.scalar(address, call.to));
+    if size == 8 && is_asked && given.is_some_and(|value| value.bits != 0) {
+        return broken!(UnsupportedCall, "DataCopyPad takes only a paddingValue of 0 for {}", call.to);
+    }
     let value = given.or(call.plan.registers.padding.map(Element::new)).filter(|_| kind.bytes() == size);
+    // The value goes through the register of `SetPadValue`. Only a kernel that has called that may rely on it later.
+    if let (Some(register), Some(given)) = (&mut call.plan.registers.padding, given) {
+        *register = given.bits;
+    }
 
     for (near, far) in call.rounds(place.bank)?.filter(|_| bytes > 0) {
         let local = View::grid(place, Type::Uint8, 1, pitch).after(near);

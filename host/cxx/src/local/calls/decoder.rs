@@ -316,11 +316,7 @@ impl Call<'_> {
         }
         self.map(function, to, from, walk)?;
         match self.plan.work.last() {
-            Some(Work::Map(map)) if !walk.is_empty() && map.feeds_itself() => broken!(
-                UnsupportedCall,
-                "a repeat of {} reads what an earlier one writes, and the device does not wait for that",
-                self.name()
-            ),
+            Some(Work::Map(map)) if !walk.is_empty() => self.judge_overlap(map.overlap()),
             _ => Ok(()),
         }
     }

@@ -11,6 +11,7 @@ mod elementwise;
 mod generated;
 mod library;
 mod modes;
+mod overlap;
 mod rearrange;
 mod reduce;
 mod register;

@@ -4,7 +4,7 @@ use super::Call;
 use super::decoder::{MAX_COUNT, MAX_REPEATS, REPEAT_BITS};
 use crate::abi::{Form, Local, Operand};
 use crate::fault::{Judged, broken};
-use crate::local::work::{Move, Source, View, Walk, Work};
+use crate::local::work::{Function, Move, Source, View, Walk, Work};
 use crate::local::{BLOCK, Element, Inside, Place, Role, Type};
 
 /// A lane's offset from its operand's start, in bytes.
@@ -32,7 +32,8 @@ pub(super) fn copy(call: &mut Call) -> Judged<()> {
         call.walk(width, MAX_REPEATS)?
     };
     call.within("repeat size", call.strides(0).1.max(call.strides(1).1), 0..=4095)?;
-    call.copy(call.view(0, kind, &walk)?, call.source(1, kind, &walk)?, walk)
+    let from = [call.source(1, kind, &walk)?, Source::NONE, Source::NONE];
+    call.pipelined(Function::Copy, call.view(0, kind, &walk)?, from, walk)
 }
 
 /// Fills a block with each of eight elements a repeat.
@@ -43,7 +44,7 @@ pub(super) fn fill_blocks(call: &mut Call) -> Judged<()> {
     call.within("dstBlkStride", call.strides(0).0, 1..=u16::MAX.into())?;
     let to = call.view(0, kind, &walk)?;
     let from = View { place: call.tensor(1)?, lane: 0, block: kind.bits(), repeat: 8 * kind.bits(), ..to };
-    call.copy(to, Source::View(from), walk)
+    call.pipelined(Function::Copy, to, [Source::View(from), Source::NONE, Source::NONE], walk)
 }
 
 /// Answers how many elements it took. The second source is the pattern, or else the first option names one.
@@ -79,9 +80,12 @@ pub(super) fn pack(call: &mut Call) -> Judged<()> {
 fn offsets(call: &mut Call, dense: &View, walk: Walk, unit: u64) -> Judged<Vec<(u64, u64)>> {
     let (table, base) = (View::grid(call.tensor(2)?, Type::Uint32, 1, walk.width), call.options()[0]);
     call.touch(Role::Read, &table, &walk)?;
+    // The 950 turns the offset of a narrow element into an index of sixteen bits.
+    let most = if call.is_950() && unit <= 2 { (unit << 16) - 1 } else { u32::MAX.into() };
     let mut pairs = Vec::new();
     for (repeat, lane) in each_lane(walk) {
-        let Some(at) = call.steering(&table, repeat, lane)?.map(|at| u64::from((base + at) as u32)) else { continue };
+        let Some(at) = call.steering(&table, repeat, lane)? else { continue };
+        let at = u64::from((base + call.within("byte offset", at, 0..=most)?) as u32);
         if at % unit != 0 {
             return broken!(Misaligned, "{} has the offset {at}, and takes multiples of {unit}", call.name());
         }
@@ -94,7 +98,8 @@ pub(super) fn gather(call: &mut Call) -> Judged<()> {
     let (size, walk) = (call.to.bytes(), call.walk(REPEAT_BITS / call.to.bits().max(16), MAX_REPEATS)?);
     let to = call.view(0, call.to, &walk)?;
     let pairs = offsets(call, &to, walk, size)?;
-    call.moves(to.place, call.tensor(1)?, size, &pairs)
+    call.moves(to.place, call.tensor(1)?, size, &pairs)?;
+    call.keep_apart(&[to.place])
 }
 
 pub(super) fn gather_blocks(call: &mut Call) -> Judged<()> {
@@ -102,7 +107,8 @@ pub(super) fn gather_blocks(call: &mut Call) -> Judged<()> {
         (Walk::rows(call.within("repeatTime", call.repeats(), 0..=MAX_REPEATS)?, 8), call.strides(0));
     let to = View::grid(call.tensor(0)?, Type::Uint8, BLOCK * block.max(1), BLOCK * repeat);
     let pairs = offsets(call, &to, walk, BLOCK)?;
-    call.moves(to.place, call.tensor(1)?, BLOCK, &pairs)
+    call.moves(to.place, call.tensor(1)?, BLOCK, &pairs)?;
+    call.keep_apart(&[to.place])
 }
 
 /// Where two offsets are equal, the device may keep either element.
@@ -118,17 +124,26 @@ pub(super) fn scatter(call: &mut Call) -> Judged<()> {
     Ok(())
 }
 
-/// Turns `repeats` matrices of as many rows and columns as the first two options say. The second source is scratch, of
-/// as many bytes as the third option.
+/// Turns `repeats` matrices of as many rows and columns as the first two options say.
 pub(super) fn transpose(call: &mut Call) -> Judged<()> {
-    let (size, [rows, columns, scratch]) = (call.to.bytes(), call.options());
+    let (size, [rows, columns, _]) = (call.to.bytes(), call.options());
     let elements =
         call.within("number of rows", rows, 0..=4095)? * call.within("number of columns", columns, 0..=4095)?;
     let all = call.within("number of matrices", call.repeats(), 0..=MAX_COUNT / elements.max(1))? * elements;
     let turned = |at: u64| at / elements * elements + at % columns * rows + at % elements / columns;
     let pairs: Vec<_> = (0..all).map(|at| (turned(at) * size, at * size)).collect();
-    call.moves(call.tensor(0)?, call.tensor(1)?, size, &pairs)?;
-    call.scratch(call.operand(2), if call.is_950() { 0 } else { scratch })
+    call.moves(call.tensor(0)?, call.tensor(1)?, size, &pairs)
+}
+
+/// The same, with the pixels as the count. The second source is scratch, of as many bytes as the third option.
+pub(super) fn transpose_channels(call: &mut Call) -> Judged<()> {
+    let bytes = call.count()? * call.to.bytes();
+    if !bytes.is_multiple_of(BLOCK) {
+        return broken!(Misaligned, "{} has an hSize * wSize of {bytes} bytes, and takes multiples of 32", call.name());
+    }
+    transpose(call)?;
+    call.keep_apart(&[call.tensor(0)?])?;
+    call.scratch(call.operand(2), if call.is_950() { 0 } else { call.options()[2] })
 }
 
 /// The first option is the second destination. Taken together, the destinations hold the sources' elements in turn;
@@ -150,7 +165,8 @@ pub(super) fn interleave(call: &mut Call, is_inverse: bool) -> Judged<()> {
         let (to, from) = if is_inverse { (apart, together) } else { (together, apart) };
         pairs[(2 * to.0 + from.0) as usize].push((to.1 * size, from.1 * size));
     }
-    (0..4).try_for_each(|which| call.moves(to[which / 2], from[which % 2], size, &pairs[which]))
+    (0..4).try_for_each(|which| call.moves(to[which / 2], from[which % 2], size, &pairs[which]))?;
+    call.keep_apart(&to)
 }
 
 /// `TransDataTo5HD`: sixteen blocks become sixteen others. The operands are lists of tensors or of addresses, in the

@@ -56,6 +56,9 @@ pub(super) fn all(call: &mut Call, combine: Combine) -> Judged<()> {
         return Ok(());
     }
     let repeats = walk.repeats;
+    if with_index && size == 2 {
+        call.within("last index", (repeats - 1) * walk.width + walk.leading(repeats - 1) - 1, 0..=u16::MAX.into())?;
+    }
     let (across, scratch) = match (combine, call.is_950()) {
         (Combine::Sum, false) if by_count => (Across::Sequence, 0),
         (Combine::Sum, false) => (Across::Tree, repeats * size),

@@ -71,6 +71,7 @@ pub(super) fn merge(call: &mut Call) -> Judged<()> {
         call.plan.registers.merged = std::array::from_fn(|list| lists.get(list).map_or(0, |list| list.2.len() as u16));
         lists.iter().try_for_each(|(place, _, taken)| call.moves(to, *place, ENTRY, taken))?;
     }
+    call.keep_apart(&[to])?;
     // The scalar unit reads the counts from a register, as for GatherMask.
     call.plan.inside = if stops == 0 { Inside::Nothing } else { Inside::Drain };
     Ok(())

@@ -185,7 +185,7 @@ const ARRANGEMENTS: &[Row] = &[
     vector(&["Gatherb"], same(U16 | U32, ALL), rearrange::gather_blocks),
     vector(&["Scatter"], only_950(ALL), rearrange::scatter),
     vector(&["Transpose"], same(INT16S | F16, INT16S | F16), rearrange::transpose),
-    vector(&["Transpose (of channels)"], same(WORDS & !BF16 | INT8S, WORDS | INT8S | SMALL_FLOATS), rearrange::transpose),
+    vector(&["Transpose (of channels)"], same(WORDS & !BF16 | INT8S, WORDS | INT8S | SMALL_FLOATS), rearrange::transpose_channels),
     vector(&["TransDataTo5HD"], same(WORDS & !BF16 | INT8S, WORDS | INT8S), rearrange::transpose_blocks),
     vector(&["Interleave"], only_950(ALL), |call| rearrange::interleave(call, false)),
     vector(&["DeInterleave"], only_950(ALL), |call| rearrange::interleave(call, true)),

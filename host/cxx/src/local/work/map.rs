@@ -103,8 +103,9 @@ impl Map {
         self.views().all(|view| self.trails(view) || self.is_apart(view) || self.to.block != 0 && self.coincides(view))
     }
 
-    /// Whether a repeat reads a block that an earlier one wrote. Adding up in one place does not count.
-    pub(crate) fn feeds_itself(&self) -> bool {
+    /// The worst way in which the destination lies over a source. Adding up in one place does not count, nor does a
+    /// destination that stays below all that is still to be read, as shipping kernels rely on both.
+    pub(crate) fn overlap(&self) -> Option<Overlap> {
         let walk = &self.walk;
         let blocks = |view: &View, repeat| {
             let (view, size) = (*view, BLOCK as u32);
@@ -112,14 +113,28 @@ impl Map {
             walk.stretches(repeat, BLOCK * 8 / view.kind.bits()).flat_map(move |lanes| of(view.bytes(repeat, &lanes)))
         };
         let is_safe = |view| self.trails(view) || self.is_apart(view) || self.coincides(view) && view.repeat == 0;
-        walk.repeats > 1
-            && self.views().filter(|view| !is_safe(view)).any(|view| {
-                let mut written = vec![false; self.to.extent(walk).end.div_ceil(BLOCK as u32) as usize];
-                (0..walk.repeats).any(|repeat| {
-                    let is_fed = blocks(view, repeat).any(|block| written.get(block as usize) == Some(&true));
-                    blocks(&self.to, repeat).for_each(|block| written[block as usize] = true);
-                    is_fed
-                })
-            })
+        let overlap = |view: &View| {
+            let mut written = vec![false; self.to.extent(walk).end.div_ceil(BLOCK as u32) as usize];
+            let of_repeat = |repeat| {
+                let meets =
+                    |written: &[bool]| blocks(view, repeat).any(|block| written.get(block as usize) == Some(&true));
+                if meets(&written) {
+                    return Some(Overlap::Feeds);
+                }
+                blocks(&self.to, repeat).for_each(|block| written[block as usize] = true);
+                (!self.coincides(view) && meets(&written)).then_some(Overlap::Partial)
+            };
+            (0..walk.repeats).filter_map(of_repeat).max()
+        };
+        self.views().filter(|view| !is_safe(view)).filter_map(overlap).max()
     }
+}
+
+/// An overlap of operands that the vendor forbids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Overlap {
+    /// Nothing is written before the repeat that reads it.
+    Partial,
+    /// A repeat reads what an earlier one wrote.
+    Feeds,
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 pub(crate) use self::fold::{Across, Combine, Fold, Groups, Scan};
 pub(crate) use self::function::{Arithmetic, Bitwise, Comparison, Formula, Function, lifted, of_floats, of_ints};
-pub(crate) use self::map::{Map, Source};
+pub(crate) use self::map::{Map, Overlap, Source};
 pub(crate) use self::view::{View, Walk, ones};
 use super::memory::AllViews;
 use super::{Element, Memory};
