@@ -18,6 +18,8 @@
 #undef H
 #pragma push_macro("M")
 #undef M
+#pragma push_macro("N")
+#undef N
 #pragma push_macro("Q")
 #undef Q
 #pragma push_macro("S")
@@ -51,5 +53,6 @@
 #pragma pop_macro("B")
 #pragma pop_macro("H")
 #pragma pop_macro("M")
+#pragma pop_macro("N")
 #pragma pop_macro("Q")
 #pragma pop_macro("S")

@@ -3,8 +3,9 @@
 
 #include <initializer_list>
 
-#include "hccl_sched/ascendc/tiling_config.h"
 #include "kernel_operator.h"
+// Second, so that the tilings have been declared with the kernel's macros out of the way.
+#include "hccl_sched/ascendc/tiling_config.h"
 
 namespace hccl_sched {
 namespace abi {

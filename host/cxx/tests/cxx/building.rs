@@ -40,10 +40,10 @@ fn a_compile_error_shows_the_users_line() {
 
 #[test]
 fn calls_that_the_model_lacks_are_refused_by_name() {
-    let source = "void f(LocalTensor<float> t) { SoftMax(t, t); AscendC::Novel(t); t.SetShapeInfo(1); }";
+    let source = "void f(LocalTensor<float> t) { SoftMax(t, t); AscendC::Novel(t); t.GetShapeInfo(); }";
     for compiler in compilers() {
         let Error::NotModelled { names, .. } = error_of(compiler, source) else { panic!("{compiler}") };
-        assert_eq!(names, ["`Novel`", "`SetShapeInfo`", "`SoftMax`"], "{compiler}");
+        assert_eq!(names, ["`GetShapeInfo`", "`Novel`", "`SoftMax`"], "{compiler}");
     }
 }
 

@@ -1,9 +1,10 @@
 // Reductions, sorting, registers and the calls that move elements, against plain loops.
 #define H 7168
 #define M 128
+#define N 56
 #include "operands.h"
 
-static_assert(H == 56 * M, "the headers leave a kernel's macros as they are");
+static_assert(H == N * M, "the headers leave a kernel's macros as they are");
 
 constexpr CumSumConfig kDownColumns = {false, false, true};
 

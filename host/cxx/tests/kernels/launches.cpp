@@ -156,7 +156,9 @@ __global__ void unguarded(GM_ADDR x) {
     LocalMemAllocator<Hardware::UB> allocator;
     LocalTensor<int32_t> values = allocator.Alloc<int32_t, 8>();
     DataCopy(values, View<int32_t>(x)[8 * GetBlockIdx()], 8);
+    PipeBarrier<PIPE_ALL>();
     Adds(values, values, 1, 8);
+    PipeBarrier<PIPE_ALL>();
     DataCopy(View<int32_t>(x)[8 * GetBlockIdx()], values, 8);
 }
 

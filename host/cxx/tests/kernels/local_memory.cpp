@@ -12,6 +12,7 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     pipe.InitBuffer(queue, 2, 32);
     LocalTensor<int32_t> a = first.Get<int32_t>(), b = second.Get<int32_t>();
     DataCopy(a, x, 64);
+    PipeBarrier<PIPE_ALL>();
 
     CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 576);  // => pass
     CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 575);  // => out-of-bounds: need 196640 bytes | 950 => out-of-bounds: need 253984 bytes
@@ -43,7 +44,7 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE a(0) = b(0);  // => uninitialised-read: local memory
     CASE { Add(a, a, b, 8); a.GetValue(8); }  // => pass
     CASE { Add(a, a, b, 8); a.GetValue(7); }  // => uninitialised-read: GetValue
-    CASE { DataCopy(a, own, 8); DataCopy(b, a, 16); b.GetValue(0); }  // => uninitialised-read: GetValue
+    CASE { DataCopy(a, own, 8); PipeBarrier<PIPE_ALL>(); DataCopy(b, a, 16); b.GetValue(0); }  // => uninitialised-read: GetValue
     CASE { DataCopy(own, b, 8); own.GetValue(0); }  // => uninitialised-read: fresh
     CASE { *(int32_t*)b.GetPhyAddr(1) = 5; assert(b.GetValue(1) == 5); }  // => pass
 
