@@ -39,7 +39,7 @@ impl Folder {
     #[track_caller]
     fn refuses_edit(&self, file: &str, old: &str, new: &str, cause: &str) {
         let (run, place) = self.check_with(file, old, new);
-        assert!(run.stderr.contains(&place), "expected {place}: {run:#?}");
+        assert!(run.stderr.contains(&place) && !run.stderr.contains(".ii:"), "expected {place}: {run:#?}");
         run.refuses(cause);
     }
 }

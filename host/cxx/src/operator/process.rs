@@ -216,8 +216,8 @@ impl Tiler {
         };
         let program = fs::read(&self.program).unwrap_or_default();
         let mut places = locate_in(&program, &self.sources, frames);
-        // A line table does not tell the system's headers from the user's.
-        places.retain(|place| !place.file.starts_with("/usr"));
+        // A line table does not tell the system's headers from the user's. Stand-ins have no file any more.
+        places.retain(|place| !place.file.starts_with("/usr") && place.file.exists());
         places.dedup();
         let places = places.iter().take(4).map(|place| format!("\n  at {}:{}", place.file.display(), place.line));
         let failure =
