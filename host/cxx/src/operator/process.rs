@@ -182,6 +182,8 @@ impl Tiler {
             ours.set_write_timeout(Some(Duration::from_secs(WALL_SECONDS + 5)))?;
             let mut child = Command::new(&self.program)
                 .env("HCCL_BUFFSIZE", (question.window_bytes >> 20).max(1).to_string())
+                // Host code joins this to the names of the libraries that it opens, and the tiler stands in for them all.
+                .env("ASCEND_HOME_PATH", self.scratch.path())
                 .stdin(OwnedFd::from(theirs))
                 .stdout(log.try_clone()?)
                 .stderr(log.try_clone()?)

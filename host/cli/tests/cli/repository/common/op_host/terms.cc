@@ -11,7 +11,7 @@ static bool KnowsTheMachine() {
     int32_t version = 0;
     ge::HcomTopoInfo::TopoInfo group;
     return aclsysGetVersionNum("runtime", &version) == ACL_SUCCESS && version == RUNTIME_VERSION_NUM &&
-           std::string(aclrtGetSocName()).rfind("Ascend9", 0) == 0 && BUILD_OPEN_PROJECT &&
+           std::string(aclrtGetSocName()).rfind("Ascend9", 0) == 0 && BUILD_OPEN_PROJECT && getenv("ASCEND_HOME_PATH") &&
            ge::HcomTopoInfo::Instance().TryGetGroupTopoInfo("all", group) && group.rank_size == 2;
 }
 
