@@ -41,6 +41,8 @@ using std::string;
     X(FORMAT_FRACTAL_NZ_C0_4, 53) X(FORMAT_FRACTAL_NZ_C0_8, 54) X(FORMAT_MAX, 255)
 // clang-format on
 
+#define FMK_FUNC_HOST_VISIBILITY
+
 namespace ge {
 
 using char_t = char;

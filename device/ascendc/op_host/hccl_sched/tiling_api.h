@@ -19,6 +19,9 @@ END_TILING_DATA_DEF
 
 namespace AscendC {
 
+constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr int32_t BLOCK_CUBE = 16;
+
 using TensorShape = ge::Shape;
 
 void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t elementBytes, bool isLastAxis, bool isReuseSource,
