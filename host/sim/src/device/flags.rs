@@ -71,7 +71,7 @@ pub(crate) enum Misuse {
     /// `SyncAll`, which is called there, needs the id.
     Reserved { barrier: (ActorId, SiteId) },
     /// The Matmul objects that are registered there need the id.
-    Matmul { platform: Platform, registered: SiteId },
+    Matmul { platform: Platform, client: CoreId, registered: SiteId },
 }
 
 /// A core that waits for a flag in vain. Nobody is `absent` if no set is under way.

@@ -89,7 +89,7 @@ impl MatmulService {
         let mut flags = std::mem::take(&mut client.flags).into_iter();
         let ((_, flag), (setter, site)) =
             flags.find(|&(flag, _)| starts(flag) || is_answer(platform, objects, flag))?;
-        Some(FlagFault { setter, site, flag, misuse: Misuse::Matmul { platform, registered } })
+        Some(FlagFault { setter, site, flag, misuse: Misuse::Matmul { platform, client: core, registered } })
     }
 
     pub(crate) fn answer(&mut self, core: CoreId, taken: Moment, site: SiteId) {
@@ -117,7 +117,7 @@ impl MatmulService {
             match client.objects {
                 None => _ = client.flags.entry(flag).or_insert((setter, site)),
                 Some((registered, objects)) if is_answer(platform, objects, flag) => {
-                    let misuse = Misuse::Matmul { platform, registered };
+                    let misuse = Misuse::Matmul { platform, client: core, registered };
                     faults.push(FlagFault { setter, site, flag: route.counter, misuse });
                 }
                 Some(_) => {}

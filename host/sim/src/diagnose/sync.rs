@@ -5,7 +5,7 @@ use hccl_sched_core::{CoreSet, Platform, Rule};
 
 use super::{Blame, Context, Detail, Fault, list_cores};
 use crate::device::{Divergence, FlagFault, Misuse, SERVER_OPEN, TiedServer};
-use crate::order::ActorId;
+use crate::order::{ActorId, Who};
 use crate::sites::SiteId;
 
 /// Where a core is, that should have been somewhere else.
@@ -86,14 +86,15 @@ impl Fault for FlagFault {
                     .label(barrier, "the kernel also calls SyncAll")
                     .by(caller)
             }
-            Misuse::Matmul { platform, registered } => {
+            Misuse::Matmul { platform, client, registered } => {
                 let owned = match platform {
                     Platform::Ascend950 => "N objects own the ids 1 to N of mode 4",
                     _ => "N objects own the ids 0 to 2N-1, and 15 until they are registered",
                 };
-                Detail::new(format!("flag {flag} is one that the Matmul server uses"))
+                Detail::new(format!("cross-core flag {flag} is one that the Matmul server uses"))
                     .here("set here")
                     .label(registered, "the objects are registered here")
+                    .by(Who::Core(client).on(id.stream()))
                     .note(owned)
             }
         }
@@ -110,6 +111,8 @@ impl Fault for TiedServer {
         Detail::new(format!("{id} waits for {sibling} while it holds the Matmul server that both share"))
             .here("Iterate<true> ties the server to this AIV")
             .label(awaited, format!("{sibling} needs the server to get past here"))
+            .by(Who::Core(sibling).on(id.stream()))
             .label(end, "the tie ends only here")
+            .by(id)
     }
 }

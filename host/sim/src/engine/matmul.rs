@@ -21,6 +21,7 @@ impl Execution<'_> {
             }
             MatmulStep::Serve => self.take_flag(id, core, CLIENTS_QUIT, Pipe::S),
             MatmulStep::Register(objects) => {
+                self.record(id, StepKind::Other, || "registers its Matmul objects".into());
                 let clash = self.launch_of(id).matmul.register(grid.platform, core, site, objects);
                 clash.iter().for_each(|fault| self.fault(fault));
                 Ok(0)
