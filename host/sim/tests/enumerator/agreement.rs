@@ -124,13 +124,15 @@ impl Tally {
     }
 
     /// Guards against a generator that has gone dull, and against agreement by abstention.
-    fn assert_variety(&self, features: &[&str]) {
+    fn assert_variety(&self, family: &Family, features: &[&str]) {
         let cases = self.count(|_| true);
         let percent = |wanted: Judgement| 100.0 * self.count(|judgement| judgement == wanted) as f64 / cases as f64;
         assert!(percent(Judgement::BothPass) > 30.0);
         assert!(self.count(|judgement| matches!(judgement, Judgement::BothFail(_))) > cases * 3 / 10);
         for failure in [Failure::Hang, Failure::Race, Failure::WrongValue] {
-            assert!(percent(Judgement::BothFail(failure)) > 2.0, "few programs end in a {failure:?}");
+            // Programs that are mostly loops have few accesses that can race.
+            let least = if failure == Failure::Race && family.mixes == [Mix::Loops] { 0.0 } else { 2.0 };
+            assert!(percent(Judgement::BothFail(failure)) > least, "few programs end in a {failure:?}");
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
         assert!(percent(Judgement::OutOfExecutions) < 1.0);
@@ -172,7 +174,7 @@ pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, feat
     println!("{:?}, seeds {first}..{}: {:?}", family.target, first + cases, tally.judgements);
     assert_eq!(complained, 0, "the enumerator and the checker disagree");
     if cases >= default_cases {
-        tally.assert_variety(features);
+        tally.assert_variety(family, features);
     }
 }
 

@@ -47,8 +47,7 @@ const COMMON: &[&str] = &[
     "litmus test",
 ];
 const QUERY: &[&str] = &["Query once", "Query in a loop", "Query in batches", "Query in a litmus test"];
-const ON_950: &[&str] = &["Finalize<false>"];
-const ON_CCU: &[&str] = &["AlltoAllvWrite", "AlltoAllV", "ReduceScatter"];
+const ON_CCU: &[&str] = &["AlltoAllvWrite", "AlltoAllV", "ReduceScatter", "Finalize<false>"];
 const LOOPS: &[&str] = &[
     "a sticky loop",
     "a toggling loop",
@@ -85,17 +84,17 @@ fn aicpu_on_a3() {
 
 #[test]
 fn aicpu_on_950() {
-    agree(&aicpu(Platform::Ascend950), 2_000_000, 600, &[COMMON, QUERY, ON_950].concat());
+    agree(&aicpu(Platform::Ascend950), 2_000_000, 600, &[COMMON, QUERY].concat());
 }
 
 #[test]
 fn ccu_revision_a() {
-    agree(&ccu(CcuRevision::A), 3_000_000, 600, &[COMMON, ON_950, ON_CCU].concat());
+    agree(&ccu(CcuRevision::A), 3_000_000, 600, &[COMMON, ON_CCU].concat());
 }
 
 #[test]
 fn ccu_revision_b() {
-    agree(&ccu(CcuRevision::B), 4_000_000, 600, &[COMMON, ON_950, ON_CCU].concat());
+    agree(&ccu(CcuRevision::B), 4_000_000, 600, &[COMMON, ON_CCU].concat());
 }
 
 #[test]

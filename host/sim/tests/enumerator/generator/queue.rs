@@ -298,8 +298,8 @@ impl Draft {
         if queue.callers.len() > 1 && self.chance(90) {
             queue.closing.push(self.barrier());
         }
-        // The 950's client ignores the argument.
-        let sync = !(target.platform == Platform::Ascend950 && self.enriches(30));
+        // The CCU's client ignores the argument.
+        let sync = !(target.is_ccu() && self.enriches(30));
         self.features.extend((!sync).then_some("Finalize<false>"));
         // The group of the last task goes first, as it may still need the other's counts.
         let order = groups.map(|group| (group + tasks[last].group) % self.program.groups);
