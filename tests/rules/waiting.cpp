@@ -1,7 +1,7 @@
 // Core 0 waits for core 1 in loops that do more than look.
 // The loop remembers that it has waited, or how often, and the core traps if it has.
-// case: --platform a2 --ranks 1 -DCASE=remembers+in_local_memory => kernel-crash
-// case: --platform a2 --ranks 1 -DCASE=remembers+in_local_memory+toggles => kernel-crash
+// case: --platform a2 --ranks 1 -DCASE=remembers => kernel-crash
+// case: --platform a2 --ranks 1 -DCASE=remembers+toggles => kernel-crash
 // case: --platform a2 --ranks 1 -DCASE=remembers+in_a_global => kernel-crash
 // case: --platform a2 --ranks 1 -DCASE=remembers+in_a_global+toggles => kernel-crash
 // case: --platform a2 --ranks 1 -DCASE=remembers+on_the_heap => kernel-crash
