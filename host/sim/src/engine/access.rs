@@ -239,6 +239,9 @@ impl Execution<'_> {
         let via = atomic.map_or(Via::DataCopy, |(_, op)| Via::Atomic(op));
         for (place, index) in self.places(id, pieces, true)?.iter().zip(0..) {
             let parcel = with_local(pieces, index, |local, defined| Parcel::from_local(local, defined));
+            if pieces.issue.is_none() {
+                self.bypass_cache(id, place);
+            }
             self.put(id, place, &parcel, via, atomic)?;
         }
         Ok(0)

@@ -14,6 +14,14 @@ impl Execution<'_> {
         })
     }
 
+    /// Before a store of the scalar unit that passes its cache by. It begins a new epoch if the cache has one of its
+    /// lines, so that the line does not count as brought in after it.
+    pub(super) fn bypass_cache(&mut self, id: ActorId, place: &Place) {
+        if self.caches[id].is_strict && self.caches[id].has_any(&place.range) {
+            self.actors[id].clock.release();
+        }
+    }
+
     /// Warns if a load depends on a scalar store that need not have left its cache.
     pub(super) fn check_flushed(&mut self, id: ActorId, place: &Place) {
         let actor = &self.actors[id];

@@ -116,6 +116,11 @@ impl Cache {
         self.lines_at(address).iter().any(|number| self.lines[number].dirty != 0)
     }
 
+    /// Whether it has a line with any of these bytes.
+    pub(crate) fn has_any(&self, range: &Range<u64>) -> bool {
+        lines_of(range).any(|number| self.lines.contains_key(&number))
+    }
+
     /// Whether a `DataSyncBarrier` has nothing to wait for.
     pub(crate) fn is_synced(&self) -> bool {
         self.unfinished.is_empty()

@@ -245,9 +245,12 @@ impl Shadow {
             }
             let mut kept: Accesses = smallvec![];
             if echo {
-                // An actor's first store of the value serves its readers, and its last must precede a new value.
+                // An actor's first store of the value serves its readers, and its last on each pipe must precede a new
+                // value.
                 let first_own = earlier.iter().position(|w| w.actor == access.actor);
-                let stays = |(index, w): &(usize, &Access)| w.actor != access.actor || Some(*index) == first_own;
+                let stays = |(index, w): &(usize, &Access)| {
+                    w.actor != access.actor || w.pipe() != access.pipe() || Some(*index) == first_own
+                };
                 kept.extend(earlier.iter().enumerate().filter(stays).map(|(_, w)| *w));
             } else if access.via.is_atomic() {
                 // The next atomic need not follow this one, so it must meet the same loads and plain stores.
