@@ -82,7 +82,11 @@ class Call:
 
     def live(self) -> None:
         try:
-            self.asked.put(Step(0, None, result=self.function(self.rank)))
+            result = self.function(self.rank)
+            if inspect.isgenerator(result) or inspect.iscoroutine(result) or inspect.isasyncgen(result):
+                getattr(result, "close", bool)()
+                raise TypeError("a host function cannot be async or a generator: its body would never run")
+            self.asked.put(Step(0, None, result=result))
         except Abandoned:
             pass
         except BaseException as error:
@@ -154,7 +158,7 @@ class Hosts:
         rank, arrays = self.calls[id].rank, {}
         for tensor in map(rank._own, tensors):
             held = tensor._held()
-            data = (yield Step(1, {"read": tensor._number})) if held is None else held
+            data = (yield Step(1, {"output": tensor._number})) if held is None else held
             arrays[tensor] = tensor._array(data, as_torch=rank._uses_torch)
         self.returned[id] = replaced(step.result, arrays.__getitem__)
         if len(self.returned) == len(self.calls):

@@ -23,7 +23,7 @@ def execution(hosts, value):
             written += answers.read(answer["bytes"])
             if answer["step"] is None:
                 return written
-            read = bytes([value]) if "read" in answer["step"] else b""
+            read = bytes([value]) if {"read", "output"} & set(answer["step"]) else b""
 
 
 def doubling(calls, first=lambda: 1):

@@ -135,6 +135,37 @@ def test_a_mistake_in_the_host_function_is_raised(mistake, kind, cause):
         hccl_sched.check(mistake, **EXCHANGE)
 
 
+def test_a_host_function_whose_body_would_never_run_is_refused():
+    def generator(rank):
+        yield exchange(rank)
+
+    async def coroutine(rank):
+        exchange(rank)
+
+    async def both(rank):
+        yield exchange(rank)
+
+    for host in (generator, coroutine, both):
+        with pytest.raises(TypeError, match="would never run"):
+            hccl_sched.check(host, **EXCHANGE)
+
+
+def test_a_skipped_product_may_be_returned_but_not_judged():
+    def host(rank, judges):
+        x, weight = np.ones((160, 512), np.float16), np.ones((512, 72), np.float16)
+        y = rank.empty((160, 72), np.float16)
+        rank.run("TiledMatmulAllReduce", x=x, weight=weight, y=y, group="all")
+        assert not (judges and (y.numpy() > 100).any())
+        return y
+
+    options = {"operator": OPERATORS.parents[2] / "device/examples/tiled_matmul_all_reduce", "platform": "a2"}
+    verdicts = [
+        hccl_sched.check(functools.partial(host, judges=judges), skip_products=skips, **options).verdict
+        for judges, skips in [(True, False), (True, True), (False, True)]
+    ]
+    assert verdicts == ["fail", "inconclusive", "pass"]
+
+
 def test_a_sweep_gives_each_configurations_outputs_and_the_lines_of_all(folder):
     with ProcessPoolExecutor(2) as processes:
         sweep = hccl_sched.sweep(exchange, ranks=[2, 3], executor=processes, coverage="lines.info", **EXCHANGE)

@@ -1,6 +1,7 @@
 //! Reads the options of the vendor's compiler from an operator's `CMakeLists.txt`.
 //!
-//! Only conditions on the chip are evaluated. What stands under any other condition may or may not apply.
+//! Only conditions on the chip are evaluated. What stands under any other condition may or may not apply, so it
+//! can switch automatic synchronisation off, but not on again.
 
 use bstr::ByteSlice;
 use hccl_sched_core::Platform;
@@ -49,17 +50,17 @@ impl Options {
                     let sets_kernels = name == b"add_ops_compile_options" || name == b"npu_op_kernel_options";
                     let is_reached = branches.iter().all(|branch| branch.taken != Some(false));
                     if is_reached && (!sets_kernels || concerns(&words, platform, operator)) {
-                        self.take(&words, sets_kernels && is_certain);
+                        self.take(&words, is_certain, sets_kernels && is_certain);
                     }
                 }
             }
         }
     }
 
-    fn take(&mut self, words: &[&str], with_defines: bool) {
+    fn take(&mut self, words: &[&str], is_certain: bool, with_defines: bool) {
         for word in words {
             if let Some(setting) = word.strip_prefix("--cce-auto-sync") {
-                self.auto_sync = Some(setting != "=off");
+                self.auto_sync = Some(setting != "=off" && (is_certain || self.auto_sync != Some(false)));
             }
             let define = word.strip_prefix("-D").filter(|define| with_defines && !define.contains('$'));
             self.defines.extend(define.map(str::to_owned));
@@ -81,6 +82,13 @@ fn names_chip(words: &[&str], platform: Platform) -> Option<bool> {
 }
 
 fn holds(condition: &[&str], platform: Platform) -> Option<bool> {
+    let is_flat = !condition.iter().any(|word| word.contains(['(', ')']));
+    if let Some(at) = condition.iter().rposition(|word| is_flat && matches!(*word, "AND" | "OR")) {
+        // CMake takes both from left to right.
+        let (left, right) = (holds(&condition[..at], platform), holds(&condition[at + 1..], platform));
+        let not = |value: Option<bool>| value.map(|value| !value);
+        return if condition[at] == "OR" { either(left, right) } else { not(either(not(left), not(right))) };
+    }
     match condition {
         ["NOT", rest @ ..] => holds(rest, platform).map(|holds| !holds),
         // The vendor's repositories set this in every build that is made outside the vendor.
@@ -123,5 +131,25 @@ mod tests {
         assert_eq!(read(Platform::Ascend950), (Some(false), "WIDE=1".into()));
         assert_eq!(read(Platform::A3), (None, String::new()));
         assert_eq!(read(Platform::A2), (Some(true), "NARROW".into()));
+    }
+
+    #[test]
+    fn a_setting_that_may_not_apply_does_not_switch_synchronisation_on_again() {
+        let read = |condition: &str| {
+            let script = format!(
+                "add_ops_compile_options(ALL OPTIONS --cce-auto-sync=off)
+                if ({condition})
+                    add_ops_compile_options(ALL OPTIONS --cce-auto-sync=on)
+                endif()"
+            );
+            let mut options = Options::default();
+            options.read(script.as_bytes(), Platform::A2, "Mine");
+            options.auto_sync
+        };
+        assert_eq!(read("DEBUG"), Some(false));
+        assert_eq!(read("UNIT STREQUAL ascend910b"), Some(true));
+        assert_eq!(read("UNIT STREQUAL ascend910b AND DEBUG"), Some(false));
+        assert_eq!(read("UNIT STREQUAL ascend910b OR DEBUG"), Some(true));
+        assert_eq!(read("NOT UNIT STREQUAL ascend950 AND UNIT STREQUAL ascend910b"), Some(true));
     }
 }

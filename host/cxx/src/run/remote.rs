@@ -36,6 +36,8 @@ enum Step {
     },
     Write(u64),
     Read(u64),
+    /// Reads a tensor that the function has returned, so that no verdict goes by its values.
+    Output(u64),
     Run {
         operator: String,
         tensors: Vec<(String, Vec<u64>)>,
@@ -115,7 +117,8 @@ pub(super) fn take_step(caller: Caller) -> Judged<u64> {
             access::store(caller, tensor.address, tensor.bytes, 1)?;
             caller.copy(tensor.address, bytes.as_ptr() as u64, tensor.bytes);
         }
-        Step::Read(number) => read = copy_of(caller, &find(&number)?),
+        Step::Read(number) => read = copy_of(caller, &find(&number)?, true),
+        Step::Output(number) => read = copy_of(caller, &find(&number)?, false),
         Step::Run { operator, tensors: given, attributes } => {
             let argument =
                 |(name, numbers): (String, Vec<u64>)| Ok((name, numbers.iter().map(find).collect::<Judged<_>>()?));
@@ -136,7 +139,8 @@ pub(super) fn take_step(caller: Caller) -> Judged<u64> {
 }
 
 /// Operators leave the unused rows of their outputs unwritten, so this is a copy and not a use of the values.
-fn copy_of(caller: Caller, &Tensor { address: device, bytes, .. }: &Tensor) -> Vec<u8> {
+/// But a function that `goes_on` may go by them, which proves nothing if they stand for a product that was skipped.
+fn copy_of(caller: Caller, &Tensor { address: device, bytes, .. }: &Tensor, goes_on: bool) -> Vec<u8> {
     let (mut values, mut written) = (vec![0; bytes as usize], vec![0; bytes as usize]);
     let (local, defined) = (values.as_mut_ptr(), written.as_mut_ptr());
     caller.ask(Request::CopyIn(Pieces {
@@ -149,6 +153,9 @@ fn copy_of(caller: Caller, &Tensor { address: device, bytes, .. }: &Tensor) -> V
         count: 1,
         issue: None,
     }));
+    if goes_on && caller.me().skip_products && written.contains(&0) {
+        caller.ask(Request::Unknown);
+    }
     values.iter_mut().zip(written).filter(|(_, written)| *written == 0).for_each(|(value, _)| *value = UNWRITTEN);
     values
 }

@@ -153,7 +153,8 @@ pub(super) fn through_pointer(caller: Caller, at: u32, bytes: u64, load: Option<
         memory.edit(range.clone(), true);
         memory.lend(range);
     } else if !cores::before_load(caller, range.clone())? {
-        if load == Some(Access::Bulk) {
+        let has_data = caller.core()?.memory.stretches(range.clone()).any(|(_, is_defined)| is_defined);
+        if load == Some(Access::Bulk) && has_data {
             // A copy may take padding along, but not a product that was skipped.
             if caller.me().skip_products {
                 caller.ask(Request::Unknown);

@@ -47,6 +47,8 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE { DataCopy(a, own, 8); PipeBarrier<PIPE_ALL>(); DataCopy(b, a, 16); b.GetValue(0); }  // => uninitialised-read: GetValue
     CASE { DataCopy(own, b, 8); own.GetValue(0); }  // => uninitialised-read: fresh
     CASE { *(int32_t*)b.GetPhyAddr(1) = 5; assert(b.GetValue(1) == 5); }  // => pass
+    CASE { float f; __builtin_memcpy(&f, (void*)b.GetPhyAddr(), 4); }  // => uninitialised-read: local memory
+    CASE { int32_t padded[4]; b(0) = 1; __builtin_memcpy(padded, (void*)b.GetPhyAddr(), 16); }  // => pass
 
     CASE idle.AllocTensor<float>();  // => kernel-crash: before its InitBuffer
     CASE { pipe.Reset(); queue.AllocTensor<float>(); }  // => kernel-crash: was reset

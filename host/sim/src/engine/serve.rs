@@ -115,6 +115,7 @@ impl Execution<'_> {
             Request::Print(text) => self.print(text),
             Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
             Request::Private => Ok(0),
+            Request::Unknown => self.stop_at_unknown(id).map(|()| 0),
             Request::Lost { source, is_copied } => {
                 self.lost(id, source, is_copied);
                 Err(self.end(End::Pointless))
@@ -160,7 +161,6 @@ impl Execution<'_> {
                 self.on_pipe(id, &rows, false, |this| this.read_operand(id, &rows, holes))
             }
             Request::Multiply(shape) => self.multiply(id, shape),
-            Request::Unknown => self.stop_at_unknown(id).map(|()| 0),
             Request::Matmul(step) => self.matmul_step(id, core, step),
             Request::CopyClient(client) => self.copy_client(id, client as usize),
             Request::Hccl { client, call } => self.call(id, client as usize, call),

@@ -275,7 +275,7 @@ pub enum Request<'a> {
     },
     /// The cube unit multiplies, with this m, n and k.
     Multiply([u32; 3]),
-    /// The guest copies uninitialised local bytes to where nothing follows them. That ends the check if they may be a
+    /// The guest copies uninitialised bytes to where nothing follows them. That ends the check if they may be a
     /// product that was skipped.
     Unknown,
     Matmul(MatmulStep),
