@@ -10,8 +10,7 @@ __global__ void kernel(uint64_t line, Matrices all) {
     const TCubeTiling tiling = Tiling();
     const auto c = all.Out<half>(), fresh = View<half>(all.fresh);
     const auto sum = [](int i, int j) { return Sum<Half>(i, j); };
-    CASE if (g_coreType == AIV && GetSubBlockIdx() == 1) return;  // => deadlock: REGIST_MATMUL_OBJ is never reached
-    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+    CASE if (g_coreType == AIV && GetSubBlockIdx() == 1) return; REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);  // => deadlock: REGIST_MATMUL_OBJ is never reached
     SetOperands(mm, all);
     CASE { if (GetSubBlockIdx() == 0) mm.Iterate(); else mm.IterateAll(c); SyncAll(); mm.End(); }  // => deadlock: holds the Matmul server
     CASE mm.IterateAll(c, 1);  // => pass

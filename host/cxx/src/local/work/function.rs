@@ -135,7 +135,10 @@ impl Function {
             Self::Bitwise(op) => return op.apply(a, b),
             Self::Select if !c.is_defined(Type::Bit) => return Element::UNKNOWN,
             Self::Select => return if c.bits & 1 != 0 { a } else { b },
-            Self::Compare(comparison) => comparison.holds(number(0), number(1)).into(),
+            Self::Compare(comparison) => match (number(0), number(1)) {
+                (Number::Int(a), Number::Int(b)) => comparison.holds(a, b).into(),
+                (a, b) => comparison.holds(a.to_float(), b.to_float()).into(),
+            },
             Self::Cast(rounding) => match number(0) {
                 Number::Float(value) if to == from[0] => Number::Float(rounding.to_integer(value)),
                 value => value,

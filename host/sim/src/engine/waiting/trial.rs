@@ -28,7 +28,8 @@ const ECHOES: u32 = 2;
 
 /// What a leg has done that must be judged, if the execution stands for it.
 pub(super) enum Note {
-    Load(SiteId, Place, Via),
+    /// With the copies that the scalar unit had not waited for.
+    Load(SiteId, Place, Via, Lag),
     Query(SiteId, usize, i8),
     Finding(SiteId, Rule, Severity, String),
     PipeRace(SiteId, Box<Conflict>, String, u32),
@@ -325,7 +326,12 @@ impl<'e, 'a> Trial<'e, 'a> {
         } else if kind != LoadKind::Bulk && self.engine.communicators.lacks_context_field(&self.engine.memory, &place) {
             return false;
         }
-        notes.push(Note::Load(at.site, place, self.engine.via_of(self.id, at.site, kind, bytes)));
+        notes.push(Note::Load(
+            at.site,
+            place,
+            self.engine.via_of(self.id, at.site, kind, bytes),
+            at.lags[0].without_loads(),
+        ));
         true
     }
 
@@ -467,9 +473,12 @@ impl Execution<'_> {
         let (present, mut judged) = (self.actors[id].site, FxHashSet::default());
         for note in notes {
             match note {
-                Note::Load(site, place, via) if judged.insert(digest((site, &place.range))) => {
+                Note::Load(site, place, via, lag) if judged.insert(digest((site, &place.range, lag))) => {
                     self.actors[id].site = site;
+                    let then = self.actors[id].clock.after(&lag);
+                    let own = std::mem::replace(&mut self.actors[id].clock, then);
                     self.read(id, &place, via);
+                    self.actors[id].clock = own;
                 }
                 Note::Query(site, object, handle) if judged.insert(digest((object, handle))) => {
                     self.actors[id].site = site;
