@@ -70,7 +70,7 @@ __global__ void kernel(uint64_t line) {
     CASE ONCE(float, Round(a, a); ReduceSum(y, a, b, 10, 2, 16), y(0) == Total(a, 0, 10) + Total(a, 128, 138))  // => pass
     CASE ONCE(int32_t, ReduceSum(y, a, b, n), y(0) == Total(a, 0, n))  // => unsupported-type | 950 => pass
     CASE ONCE(float, Round(a, a); ReduceSum(y, a, b, n), GetAccVal<float>() == Total(a, 0, n) && GetReduceRepeatSumSpr<float>() == y(0))  // => pass
-    CASE ONCE(float, float best; float index; WholeReduceMax(y, a, 64, 3, 1, 1, 8); GetReduceMaxMinCount(best, index), best == a(ArgMax(a, 0, 192)) && __builtin_bit_cast(int, index) == ArgMax(a, 0, 192))  // => pass | 950 => unsupported-call
+    CASE ONCE(float, float best; float index; WholeReduceMax(y, a, 64, 3, 1, 1, 8); PipeBarrier<PIPE_ALL>(); GetReduceMaxMinCount(best, index), best == a(ArgMax(a, 0, 192)) && __builtin_bit_cast(int, index) == ArgMax(a, 0, 192))  // => pass | 950 => unsupported-call
     CASE ONCE(float, float least; ReduceMin(y, a, b, n); GetReduceRepeatMaxMinSpr(least), least == a(ArgMin(a, 0, n)))  // => pass | 950 => unsupported-call
     CASE ALL(float, WholeReduceMin(y, a, 50, 4, 1, 1, 8, ReduceOrder::ORDER_INDEX_VALUE), 4, Place(y, 2 * i) == ArgMin(a, 64 * i, 64 * i + 50) - 64 * i && y(2 * i + 1) == a(64 * i + Place(y, 2 * i)))  // => pass
     CASE ALL(half, ReduceRepeat<ReduceType::MAX>(y, a, 128, 4, 1, 1, 8, ReduceOrder::ORDER_ONLY_VALUE), 4, y(i) == a(ArgMax(a, 128 * i, 128 * i + 128)))  // => pass

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use hccl_sched_cxx::{Build, Compiled};
-use hccl_sched_sim::{Platform, Report};
+use hccl_sched_sim::{Platform, Report, Rule};
 use tempfile::TempDir;
 
 use crate::interpreter::checker;
@@ -117,7 +117,8 @@ impl Binding {
             let bytes = listings.map(|lines| listing(lines)).collect::<Option<Vec<_>>>()?.concat();
             fs::write(self.folder.path().join(rank.to_string()), bytes).unwrap();
         }
-        let checked = checker(program).run(&self.compiled);
+        // The other judge has no caches. `pipe_enumerator` in the binding has one that does.
+        let checked = checker(program).allow(Rule::FalseSharing).run(&self.compiled);
         Some(checked.unwrap_or_else(|error| panic!("the checker refuses the program: {error}\n{program}")))
     }
 }
