@@ -16,6 +16,10 @@ void __tsan_vptr_read(void** address) { Load(address, sizeof *address); }
 void __tsan_vptr_update(void** address, void*) { Store(address, sizeof *address); }
 void __tsan_read_range(void* address, size_t bytes) { Load(address, bytes); }
 void __tsan_write_range(void* address, size_t bytes) { Store(address, bytes); }
+// host/cxx/src/compile/wide.rs adds the calls of this one.
+void hccl_sched_wide(void* address, size_t bytes, Word writes) {
+    writes ? Store(address, bytes) : Load(address, bytes);
+}
 
 #define HCCL_SCHED_ACCESS(prefix, bytes, access, alignment)                                       \
     void __tsan_##prefix##read##bytes(void* address) { Load(address, bytes, access, alignment); } \

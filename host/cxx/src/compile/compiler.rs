@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use regex_lite::Regex;
 
 use super::cache::{Cache, Key};
-use super::{diagnosis, undefined};
+use super::{diagnosis, undefined, wide};
 use crate::Error;
 
 /// Unoptimised, because an optimiser hoists a plain load out of a polling loop. Access control is off, because the
@@ -135,6 +135,12 @@ impl Compiler {
     }
 
     pub(super) fn compile(&self, cache: &Cache, preprocessed: &[u8]) -> Result<Vec<u8>, Error> {
+        if self.is_clang() && !self.is_plain && wide::may_occur(preprocessed) {
+            let module =
+                self.produce(cache, self.for_user_code().args(["-w", "-S", "-emit-llvm"]), "ii", &[preprocessed])?;
+            let module = wide::announce(&String::from_utf8_lossy(&module));
+            return self.produce(cache, &mut self.with(&["-w -c -O0 -fPIC -gz=none"]), "ll", &[module]);
+        }
         self.produce(cache, self.for_user_code().args(["-w", "-c", "-pipe"]), "ii", &[preprocessed])
     }
 

@@ -10,6 +10,7 @@ mod dialect;
 mod source;
 mod toolchain;
 pub(crate) mod undefined;
+mod wide;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -10,7 +10,7 @@ use super::{Source, Waiter};
 use crate::digest::digest;
 use crate::engine::actor::Wait;
 use crate::engine::{End, Execution, Stop};
-use crate::memory::{Access, DEFINED, Via};
+use crate::memory::{Access, DEFINED, Place, Via};
 use crate::order::{ActorId, Views};
 use crate::runtime::Event;
 use crate::runtime::guest::Request;
@@ -157,8 +157,15 @@ impl Execution<'_> {
             return;
         };
         let (site, buffer, race) = (*site, *buffer, race.clone());
-        if is_copied && !is_flag && !self.settings.allowed.contains(&hccl_sched_core::Rule::DataRace) {
+        let is_race = is_copied && !is_flag && !self.settings.allowed.contains(&hccl_sched_core::Rule::DataRace);
+        let steers = self.waiter(id).sources.iter().any(|source| source.site == site && source.is_flag);
+        if is_race && !steers && !self.knowledge.traits(site).polls {
+            // It only moves data. The next execution shows its race with real steps.
+            self.knowledge.classify(site, Kind::Plain);
+        } else if is_race {
             let load = Access::new(&self.actors[id].clock, site, Via::DataCopy, &race.range);
+            // No real step has made this load, and the timeline needs one to show.
+            self.record_access(&load, &Place { buffer, range: race.range.clone() }, false);
             self.race(buffer, load, false, race);
         } else {
             self.knowledge.learn(site, |traits| traits.is_eager = true);
