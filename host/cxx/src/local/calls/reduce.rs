@@ -47,7 +47,7 @@ impl Call<'_> {
 
 /// One result for all. The second source is the work tensor, and the first option asks for the index.
 pub(super) fn all(call: &mut Call, combine: Combine) -> Judged<()> {
-    let (kind, size, with_index) = (call.to, call.to.bytes(), call.options()[0] != 0);
+    let (kind, size, with_index) = (call.to, call.to.bytes(), combine != Combine::Sum && call.options()[0] != 0);
     let by_count = call.is_by_count();
     let is_counted = by_count || call.plan.registers.counting;
     let (from, walk) = call.reduced(MAX_COUNT / 128)?;

@@ -137,8 +137,11 @@ impl Execution<'_> {
                 let range = range.start.max(store.range.start)..range.end.min(store.range.end);
                 Some((store.access, Race { other: load, other_writes: false, range }))
             });
-            if let Some((store, race)) = race {
-                self.race(buffer, store, true, race);
+            match race {
+                Some((store, race)) if self.knowledge.traits(load.site).polls => self.race(buffer, store, true, race),
+                // It only moves data. The next execution judges it as any other copy.
+                Some(_) => _ = self.knowledge.classify(load.site, Kind::Plain),
+                None => {}
             }
         }
     }
