@@ -107,8 +107,8 @@ static std::string Describe(const ops::OpDef& definition, const std::vector<std:
 }
 
 struct Binding {
-    size_t bytes;
-    void* place;
+    std::string before;
+    char* place;
 };
 
 static std::map<const void*, Binding>& Bindings() {
@@ -116,11 +116,19 @@ static std::map<const void*, Binding>& Bindings() {
     return *bindings;
 }
 
-void Bind(const void* object, size_t bytes, void* place) { Bindings()[object] = {bytes, place}; }
+void Bind(const void* object, size_t bytes, void* place) {
+    Bindings()[object] = {std::string(static_cast<const char*>(object), bytes), static_cast<char*>(place)};
+}
 
 void Unbind(const void* object) {
     const auto bound = Bindings().extract(object);
-    if (bound && bound.mapped().place) memcpy(bound.mapped().place, object, bound.mapped().bytes);
+    if (!bound || bound.mapped().place == nullptr) return;
+    // Several objects may share a place, so each brings only what was set through it.
+    const auto& [before, place] = bound.mapped();
+    const char* now = static_cast<const char*>(object);
+    for (size_t at = 0; at < before.size(); at++) {
+        if (now[at] != before[at]) place[at] = now[at];
+    }
 }
 
 }  // namespace tiler

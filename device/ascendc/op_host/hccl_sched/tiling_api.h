@@ -19,7 +19,7 @@ END_TILING_DATA_DEF
 
 namespace AscendC {
 
-constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr uint32_t ONE_BLK_SIZE = 32;
 constexpr int32_t BLOCK_CUBE = 16;
 
 using TensorShape = ge::Shape;
