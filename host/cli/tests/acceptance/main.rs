@@ -1,7 +1,7 @@
 //! Runs the `// case: ARGS => EXPECTED` lines of the kernels in the folders below.
 //!
 //! `EXPECTED` is `pass`, which allows no assumption; `assumed`, a pass with or without one; or a rule that the check has
-//! to report (`a|b`: one of the two). In the `EXACT` folders that must be the only error, and the warnings must be those
+//! to report (`a|b`: one of the two). In the `EXACT` folders there must be no other error, and the warnings must be those
 //! that follow `with`. A list of platforms is a case for each. A case runs in its kernel's folder.
 //!
 //! A case that fails also has its [timeline] judged.
@@ -154,7 +154,9 @@ impl Case {
             _ => verdict == (Some(1), Some("fail")) && self.outcomes.iter().any(|rule| errors.contains(&&**rule)),
         };
         warnings.sort_unstable_by_key(|found| self.warnings.iter().position(|expected| expected == found));
-        let no_others = !self.exact || (errors.len() <= 1 && warnings == self.warnings);
+        // One execution can show several of the expected errors, as when a stale flag is taken and then cleared.
+        let once = self.outcomes.iter().filter(|rule| errors.contains(&rule.as_str())).count();
+        let no_others = !self.exact || (errors.len() == once && warnings == self.warnings);
         ensure(holds && no_others, format!("{}: {report:#}", output.status))?;
         page.map_or(Ok(()), |page| timeline::judge(&fs::read_to_string(page)?))
     }

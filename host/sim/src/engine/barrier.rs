@@ -71,7 +71,15 @@ impl Execution<'_> {
 
     fn pass_barrier(&mut self, id: ActorId, opening: Option<Opening>, wait: Wait) -> Served {
         let Some(Opening { members, held, meeting }) = opening else { return Err(Stop::Park(wait)) };
-        self.record_barrier(&members, if wait == Wait::Barrier { "SyncAll" } else { "Barrier" });
+        let name = match crate::order::Who::of(id) {
+            // On the 950, the barrier of the AIVs holds no AIC for another.
+            crate::order::Who::Core(core) if core.kind == hccl_sched_core::CoreKind::Aic && members.len() == 1 => {
+                "passes SyncAll alone"
+            }
+            _ if wait == Wait::Barrier => "SyncAll",
+            _ => "Barrier",
+        };
+        self.record_barrier(&members, name);
         for (&member, &pipe) in members.iter().zip(&held) {
             self.actors[member].clock.leave_on(pipe, &meeting);
         }
