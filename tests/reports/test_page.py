@@ -67,9 +67,11 @@ def test_a_hang_on_64_ranks(show):
 def test_a_click_leads_to_either_access_of_a_race_and_to_its_caller(show):
     page = show("check", "memory/colliding_layouts.cpp", "--platform=a2", "-DHANDSHAKE_AT=2048", code=1)
     accesses = [("writes", "*reinterpret_cast<volatile", "HANDSHAKE_AT"), ("reads", "Ints(from)[i]", "CopyLines(y")]
+    # Both ranks have the race, and the finding names one.
+    (place,) = set(re.findall(r"bytes 2048\.\.2052 of rank [01]'s window", page.locator(".finding").first.inner_text()))
     for deed, helper, caller in accesses:
         page.locator(".finding .row", has_text=f"{deed} them").click()
-        assert f"{deed} bytes 2048..2052 of rank 0's window" in page.inner_text("#selection")
+        assert f"{deed} {place}" in page.inner_text("#selection")
         expect(page.locator(".span.selected.marked")).to_be_in_viewport(ratio=0.9)
         assert helper in page.inner_text(".line.selected")
         page.locator("#frames .row").last.click()
