@@ -14,7 +14,7 @@ const LAST_COMMON_AT: u64 = A3_COMMON_BYTES as u64 - 4;
 /// A host's pointer and a device's.
 const LINK_BYTES: u64 = 16;
 
-type Entry = DebuggingInformationEntry<Reader>;
+pub(super) type Entry = DebuggingInformationEntry<Reader>;
 
 /// The distinct offsets, in ascending order.
 pub(super) fn peer_links(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<Vec<u32>> {
@@ -63,12 +63,12 @@ fn is_struct(entry: &Entry) -> bool {
     matches!(entry.tag(), dw::DW_TAG_structure_type | dw::DW_TAG_class_type)
 }
 
-fn number(entry: &Entry, attribute: dw::DwAt) -> Option<u64> {
+pub(super) fn number(entry: &Entry, attribute: dw::DwAt) -> Option<u64> {
     entry.attr_value(attribute)?.udata_value()
 }
 
 /// The entry's type, without aliases and qualifiers.
-fn type_of(unit: UnitRef<Reader>, entry: &Entry) -> gimli::Result<Option<Entry>> {
+pub(super) fn type_of(unit: UnitRef<Reader>, entry: &Entry) -> gimli::Result<Option<Entry>> {
     let Some(AttributeValue::UnitRef(offset)) = entry.attr_value(dw::DW_AT_type) else { return Ok(None) };
     let named = unit.entry(offset)?;
     match named.tag() {

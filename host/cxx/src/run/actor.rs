@@ -15,7 +15,7 @@ use hccl_sched_core::{CoreId, Rule, Severity};
 use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
 
 use super::placement::Placement;
-use super::{Compiled, launch, placement, serve, sweeps};
+use super::{Compiled, cores, launch, placement, serve, sweeps};
 use crate::Error;
 use crate::abi::{Arguments, FULL_FUEL, Shared, Sweep};
 use crate::fault::{Fault, Judged, intact, refused};
@@ -180,14 +180,19 @@ fn wipe_stack() {
 }
 
 /// The return addresses in a chain of frames, as far as it stays on `stack`.
-pub(super) fn return_addresses(mut frame: usize, stack: &Range<usize>) -> impl Iterator<Item = u64> + Clone + use<> {
+pub(super) fn return_addresses(frame: usize, stack: &Range<usize>) -> impl Iterator<Item = u64> + Clone + use<> {
+    callers(frame, stack).map(|(address, _)| address)
+}
+
+/// The same, each with the frame of the function that it returns to.
+pub(super) fn callers(mut frame: usize, stack: &Range<usize>) -> impl Iterator<Item = (u64, usize)> + Clone + use<> {
     let mut readable = stack.start + GUARD_BYTES..stack.end - 15;
     std::iter::from_fn(move || {
         (readable.contains(&frame) && frame.is_multiple_of(8)).then(|| {
             // SAFETY: both words lie in the mapped part of the stack.
             let [outer, address] = unsafe { *(frame as *const [usize; 2]) };
             (readable.start, frame) = (frame + 1, outer);
-            address as u64
+            (address as u64, outer)
         })
     })
 }
@@ -239,6 +244,9 @@ impl<'a> Caller<'a> {
     pub(super) fn ask_at(self, site: &Site, request: Request) -> u64 {
         if self.actor.is_sweeping.get() {
             self.before_request(&request);
+        }
+        if self.actor.is_saved.get() && !matches!(request, Request::Tick { .. } | Request::Waited(_)) {
+            cores::forget_dead(self);
         }
         // SAFETY: actors exist only on the checker's coroutines. Pointers to local memory are checked by `local`.
         let answer = unsafe { guest::request_above(self.actor.floor.get(), site, request) };

@@ -8,7 +8,7 @@ use hccl_sched_sim::guest::pipes::Lag;
 use hccl_sched_sim::guest::{Alternatives, CoreKey, Cores, Request, Views, digest};
 
 use super::Compiled;
-use super::actor::Caller;
+use super::actor::{Caller, callers};
 use crate::fault::{Judged, intact};
 use crate::local::{Core, Element, Run, SavedCore, Value};
 
@@ -129,6 +129,19 @@ pub(super) fn require_plain(caller: Caller, run: Run, is_copied: bool) -> Judged
         caller.ask(if is_lost { Request::Lost { source, is_copied } } else { Request::Settle });
     }
     Ok(())
+}
+
+/// Sets the variables to zero that the kernel will not read again, so that they tell no states apart.
+#[inline(never)]
+pub(super) fn forget_dead(caller: Caller) {
+    let (program, mut known) = (caller.program(), caller.program().dead.borrow_mut());
+    for (address, frame) in callers(caller.frame, &caller.me().stack) {
+        let Some((image, offset)) = program.place(address).and_then(|place| program.images.at(place)) else { return };
+        for slot in known.entry(address).or_insert_with(|| image.dead_variables(offset).unwrap_or_default()) {
+            let bytes = slot.clone().map(|at| (frame as u64).wrapping_add_signed(at));
+            bytes.filter(|&at| caller.is_on_stack(at, 1)).for_each(|at| caller.write(at, 0u8));
+        }
+    }
 }
 
 /// Before the core changes memory that is not saved with it.

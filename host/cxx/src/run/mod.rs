@@ -66,6 +66,8 @@ pub struct Compiled {
     has_sweeps: Cell<bool>,
     /// Owned here because a coroutine that is abandoned drops nothing.
     cores: RefCell<FxHashMap<CoreKey, Box<RefCell<Core>>>>,
+    /// By return address, the slots of that frame which are not read again.
+    dead: RefCell<FxHashMap<u64, Vec<Range<i64>>>>,
     /// For a timeline.
     touches: RefCell<Option<Vec<(Touch, Site)>>>,
     /// What products work in. Nothing in it outlasts a step.
@@ -101,6 +103,7 @@ impl Compiled {
             sweeps: Default::default(),
             has_sweeps: Cell::default(),
             cores: RefCell::default(),
+            dead: RefCell::default(),
             touches: RefCell::default(),
             room: RefCell::default(),
             holes: RefCell::default(),

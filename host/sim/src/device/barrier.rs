@@ -11,7 +11,7 @@ pub(crate) struct Barrier {
     arrived: Vec<ActorId>,
     /// The pipe that waits, of each.
     held: Vec<Pipe>,
-    meeting: Option<Meeting>,
+    clocks: Vec<Clock>,
 }
 
 /// All members have arrived. Each is to acquire the meeting on its pipe, and to be woken.
@@ -22,16 +22,16 @@ pub(crate) struct Opening {
 }
 
 impl Barrier {
-    /// Adds the actor that has released this clock. `blank` knows nothing.
-    pub(crate) fn arrive(&mut self, arrival: &Clock, holds: Pipe, members: usize, blank: &Meeting) -> Option<Opening> {
-        self.meeting.get_or_insert_with(|| blank.clone()).arrive(arrival);
+    /// Adds the actor that has released this clock.
+    pub(crate) fn arrive(&mut self, arrival: Clock, holds: Pipe, members: usize) -> Option<Opening> {
         self.arrived.push(arrival.now.actor);
         self.held.push(holds);
+        self.clocks.push(arrival);
         if self.arrived.len() != members {
             return None;
         }
-        let Self { arrived, held, meeting } = std::mem::take(self);
-        Some(Opening { members: arrived, held, meeting: meeting? })
+        let Self { arrived, held, clocks } = std::mem::take(self);
+        Some(Opening { members: arrived, held, meeting: Meeting::of(&clocks) })
     }
 
     pub(crate) fn arrived(&self) -> &[ActorId] {

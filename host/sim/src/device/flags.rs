@@ -82,14 +82,13 @@ pub(crate) struct StuckWait {
 }
 
 impl Flags {
-    /// Adds the set of `core`, which has released this clock. `blank` knows nothing.
+    /// Adds the set of `core`, which has released this clock.
     pub(crate) fn set(
         &mut self,
         core: CoreId,
         route: FlagRoute,
         set: Clock,
         site: SiteId,
-        blank: &Meeting,
     ) -> Vec<FlagEffect> {
         let (setter, mut effects) = (set.now.actor, Vec::new());
         if BARRIER_FLAGS.contains(&route.counter) {
@@ -106,8 +105,7 @@ impl Flags {
         }
         let sets: Vec<_> = partial.sets.values_mut().filter_map(|sets| Some(sets.pop_front()?.0)).collect();
         partial.sets.retain(|_, sets| !sets.is_empty());
-        let mut meeting = blank.clone();
-        sets.iter().for_each(|set| meeting.arrive(set));
+        let meeting = Meeting::of(&sets);
         let increment =
             Rc::new(Increment { route, meeting, sets: sets.iter().map(|set| set.now).collect(), setter, site });
         route.receivers.iter().for_each(|receiver| self.raise(receiver, &increment, &mut effects));

@@ -6,7 +6,7 @@ use hccl_sched_core::sync::Grid;
 use super::{Barriers, Flags, LaunchLog, MatmulService};
 use crate::hccl::{Endpoint, Membership};
 use crate::memory::BufferId;
-use crate::order::Meeting;
+use crate::order::Clock;
 
 pub(crate) struct Launch {
     /// Its number counts from 1.
@@ -23,7 +23,8 @@ pub(crate) struct Launch {
     pub(crate) running: CoreSet,
     /// The cores and server queues that have not exited.
     pub(crate) actors: u32,
-    pub(crate) exits: Meeting,
+    /// The last clock of each that has.
+    pub(crate) exits: Vec<Clock>,
     /// Whether the host knows of its end.
     pub(crate) is_joined: bool,
     /// A group's endpoint exists from its first Init on.
@@ -34,11 +35,11 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    pub(crate) fn new(log: LaunchLog, groups: [Membership; 2], blank: &Meeting) -> Self {
+    pub(crate) fn new(log: LaunchLog, groups: [Membership; 2]) -> Self {
         Self {
             grid: log.grid,
             is_joined: log.id.number == 0,
-            exits: blank.clone(),
+            exits: Vec::new(),
             log,
             kernel: 0,
             tiling_key: 0,

@@ -10,7 +10,7 @@ use std::ops::{Index, IndexMut};
 use super::jam::{self, Load};
 use super::{Launch, LaunchId, LaunchLog, Suspects};
 use crate::memory::BufferId;
-use crate::order::{Clock, Stream};
+use crate::order::{Clock, Meeting, Stream};
 
 struct Queue {
     /// The running launch, or else the latest.
@@ -82,7 +82,7 @@ impl Streams {
             && let Some(mut next) = waiting.pop_front()
         {
             // What the host has joined, it has passed on already.
-            next.log.start.1 = (!launch.is_joined).then(|| launch.exits.clone());
+            next.log.start.1 = (!launch.is_joined).then(|| Meeting::of(&launch.exits));
             *launch = next;
             return true;
         }
@@ -121,9 +121,10 @@ impl Streams {
     pub(crate) fn join(&mut self, host: &mut Clock) {
         let state = &mut self.ranks[usize::from(host.now.actor.rank)];
         for Queue { launch, .. } in state.queues.iter_mut().filter(|queue| !queue.launch.is_joined) {
-            host.leave(&launch.exits);
+            host.leave(&Meeting::of(&std::mem::take(&mut launch.exits)));
             launch.is_joined = true;
         }
+        host.settle();
         let mut ended = std::mem::take(&mut state.ended);
         if ended.iter().any(|log| log.stream != ended[0].stream) {
             self.shared.append(&mut ended);

@@ -93,6 +93,7 @@ impl Execution<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn undo_patch(&mut self, id: ActorId) {
         if let Some(Patch(range, bytes)) = self.actors[id].patch.take() {
             self.memory.arena.bytes_mut(range).copy_from_slice(&bytes);

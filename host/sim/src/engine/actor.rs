@@ -8,7 +8,7 @@ use super::access::{Patch, PendingStore};
 use super::progress::Progress;
 use super::waiting::{Past, Waiter};
 use crate::hccl::Object;
-use crate::order::{ActorId, Clock, Meeting, Stream};
+use crate::order::{ActorId, Clock, Stream};
 use crate::runtime::Fiber;
 use crate::runtime::guest::Request;
 use crate::sites::SiteId;
@@ -84,12 +84,11 @@ impl Actor<'_> {
 /// Every actor, by rank and slot.
 pub(super) struct Actors<'a> {
     ranks: Vec<Vec<Actor<'a>>>,
-    pub(super) blank: Meeting,
 }
 
 impl<'a> Actors<'a> {
     pub(super) fn new(ranks: u32) -> Self {
-        Self { ranks: (0..ranks).map(|_| Vec::new()).collect(), blank: Meeting::blank(ranks) }
+        Self { ranks: (0..ranks).map(|_| Vec::new()).collect() }
     }
 
     /// The actor, which is made if this is its first launch.
@@ -97,7 +96,7 @@ impl<'a> Actors<'a> {
         let rank = &mut self.ranks[usize::from(id.rank)];
         for slot in rank.len() as u16..=id.slot {
             rank.push(Actor {
-                clock: Clock::new(ActorId { slot, ..id }, &self.blank),
+                clock: Clock::new(ActorId { slot, ..id }),
                 state: State::Idle,
                 fiber: None,
                 retry: None,

@@ -7,7 +7,7 @@ use super::{Execution, Served, Stop};
 use crate::device::{BarrierKind, Opening};
 use crate::diagnose::{Detail, describe_stuck_barrier, list_ranks};
 use crate::memory::Via;
-use crate::order::{ActorId, Issue, Pipe, Stream};
+use crate::order::{ActorId, Issue, Pipe, Stream, Who};
 
 /// What the software barrier needs of its workspace for each core.
 const SOFT_BYTES_PER_CORE: u64 = 32;
@@ -59,21 +59,21 @@ impl Execution<'_> {
     fn meet(&mut self, id: ActorId, kind: BarrierKind, after: Option<Issue>, holds: Pipe) -> Served {
         let arrival = self.actors[id].clock.release_after(after.as_ref());
         let barrier = self.streams[id.stream()].barriers.of(kind);
-        let opening = barrier.arrive(&arrival, holds, kind.members.len(), &self.actors.blank);
+        let opening = barrier.arrive(arrival, holds, kind.members.len());
         self.pass_barrier(id, opening, Wait::Barrier)
     }
 
     pub(super) fn host_barrier(&mut self, id: ActorId) -> Served {
         let arrival = self.actors[id].clock.release_after(None);
-        let opening = self.host_barrier.arrive(&arrival, Pipe::S, self.machine.ranks as usize, &self.actors.blank);
+        let opening = self.host_barrier.arrive(arrival, Pipe::S, self.machine.ranks as usize);
         self.pass_barrier(id, opening, Wait::HostBarrier)
     }
 
     fn pass_barrier(&mut self, id: ActorId, opening: Option<Opening>, wait: Wait) -> Served {
         let Some(Opening { members, held, meeting }) = opening else { return Err(Stop::Park(wait)) };
-        let name = match crate::order::Who::of(id) {
+        let name = match Who::of(id) {
             // On the 950, the barrier of the AIVs holds no AIC for another.
-            crate::order::Who::Core(core) if core.kind == hccl_sched_core::CoreKind::Aic && members.len() == 1 => {
+            Who::Core(core) if core.kind == CoreKind::Aic && members.len() == 1 => {
                 "passes SyncAll alone"
             }
             _ if wait == Wait::Barrier => "SyncAll",

@@ -22,7 +22,7 @@ impl Execution<'_> {
     pub(super) fn raise(&mut self, id: ActorId, core: CoreId, route: FlagRoute, after: Option<Issue>) -> Served {
         let (set, site) = (self.actors[id].clock.release_after(after.as_ref()), self.actors[id].site);
         self.record_release(set.now, 1);
-        for effect in self.streams[id.stream()].flags.set(core, route, set, site, &self.actors.blank) {
+        for effect in self.streams[id.stream()].flags.set(core, route, set, site) {
             match effect {
                 FlagEffect::Wake(receiver) => self.wake(receiver),
                 FlagEffect::Fault(fault) => self.fault(&fault),

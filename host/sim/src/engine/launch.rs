@@ -41,7 +41,7 @@ impl Execution<'_> {
             self.actors.enlist(host).progress.begin_launch();
             let grid = Grid { platform, kernel_type: KernelType::MixAic12, blocks: self.machine.blocks };
             let log = || self.new_log(host, 0, grid, Queued::default(), self.actors[host].clock.frozen());
-            let placeholder = |_| Launch::new(log(), Membership::initial(rank), &self.actors.blank);
+            let placeholder = |_| Launch::new(log(), Membership::initial(rank));
             let placeholders = std::array::from_fn(placeholder);
             self.streams.add_rank(placeholders);
             self.wake(host);
@@ -142,7 +142,7 @@ impl Execution<'_> {
             tiling,
             running: grid.cores(),
             actors: grid.cores().len() as u32,
-            ..Launch::new(self.new_log(id, number, grid, queued, start), groups, &self.actors.blank)
+            ..Launch::new(self.new_log(id, number, grid, queued, start), groups)
         };
         self.streams.push(stream, launch);
         self.record(id, StepKind::Launch, || format!("launch {number}"));
@@ -203,7 +203,7 @@ impl Execution<'_> {
     pub(super) fn release_at_exit(&mut self, id: ActorId) {
         let last = self.actors[id].clock.release();
         let launch = self.launch_of(id);
-        launch.exits.arrive(&last);
+        launch.exits.push(last.clone());
         if let Who::Core(core) = Who::of(id) {
             launch.log.lasts.push((launch.grid.kernel_type.block(core), last.clone()));
         }

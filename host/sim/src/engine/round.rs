@@ -12,6 +12,7 @@ use super::{Execution, Stop};
 use crate::diagnose::{Detail, StepKind};
 use crate::hccl::{Arrival, Communicator, EarlierRound, Port, SignalLog};
 use crate::memory::{Parcel, Place, Via, reduce_parcels};
+use crate::order::Meeting;
 use crate::order::ActorId;
 
 /// What one rank sends to each. Ranks that get the same bytes share them.
@@ -138,17 +139,15 @@ impl Execution<'_> {
     /// Orders each server after the ranks that it has heard from.
     fn order_servers(&mut self, all: &[Arrival]) {
         let pairwise = all[0].round.op == Op::AlltoAllV;
-        let mut meeting = self.actors.blank.clone();
-        all.iter().filter(|_| !pairwise).for_each(|arrival| meeting.arrive(&arrival.start));
+        let meeting = (!pairwise).then(|| Meeting::of(all.iter().map(|arrival| &arrival.start)));
         self.record_rendezvous(all.iter().map(|arrival| arrival.server));
         for Arrival { server, round, sent, .. } in all {
-            for (sender, rank) in all.iter().zip(0..).filter(|_| pairwise) {
-                if round.recv_block(&mut self.port(), rank).is_some() {
-                    self.actors[*server].clock.acquire(&sender.start);
-                }
-            }
-            if !pairwise {
-                self.actors[*server].clock.leave(&meeting);
+            if let Some(meeting) = &meeting {
+                self.actors[*server].clock.leave(meeting);
+            } else {
+                let senders = all.iter().zip(0..).filter(|(_, rank)| round.recv_block(&mut self.port(), *rank).is_some());
+                let starts = Vec::from_iter(senders.map(|(sender, _)| &sender.start));
+                self.actors[*server].clock.acquire_all(starts);
             }
             self.record_round(*server, StepKind::Round, *sent, || round.to_string());
         }

@@ -56,13 +56,16 @@ impl Execution<'_> {
         self.after_step(id);
         let actor = &mut self.actors[id];
         let event = actor.fiber.as_mut()?.resume(actor.answer);
+        let (mut site, is_storing) = (actor.site, actor.store.is_some());
         self.undo_patch(id);
-        let site = if let Event::Request(site, request) = &event { Some((self.sites.id(site), request)) } else { None };
-        match site {
-            Some((site, request)) => self.finish_store_before(id, site, request),
-            None => self.finish_store(id),
+        match &event {
+            Event::Request(chain, request) => {
+                site = if self.sites.site(site) == chain { site } else { self.sites.id(chain) };
+                is_storing.then(|| self.finish_store_before(id, site, request));
+            }
+            _ => self.finish_store(id),
         }
-        self.actors[id].site = site.map_or(self.actors[id].site, |(site, _)| site);
+        self.actors[id].site = site;
         self.record_arrival(id);
         match self.before_step(id, event)? {
             Event::Request(_, request) => {

@@ -106,7 +106,7 @@ impl Execution<'_> {
 
     fn queue_barrier(&mut self, id: ActorId, group: u8) -> Result<(), Stop> {
         let arrival = self.actors[id].clock.release();
-        let opening = opened(&mut self.streams, id.stream(), group).fence(id, arrival, &self.actors.blank);
+        let opening = opened(&mut self.streams, id.stream(), group).fence(id, arrival);
         let (queues, meeting) = opening.ok_or(Stop::Park(Wait::Queues))?;
         self.record_barrier(&queues, "QueueBarrier");
         for queue in queues {

@@ -137,16 +137,14 @@ impl Endpoint {
         woken
     }
 
-    /// A queue has reached a barrier. Once all have, returns them and what they know together. `blank` knows nothing.
-    pub(crate) fn fence(&mut self, id: ActorId, arrival: Clock, blank: &Meeting) -> Option<(Vec<ActorId>, Meeting)> {
+    /// A queue has reached a barrier. Once all have, returns them and what they know together.
+    pub(crate) fn fence(&mut self, id: ActorId, arrival: Clock) -> Option<(Vec<ActorId>, Meeting)> {
         self.fenced.push((id, arrival));
         if self.server.as_ref().is_some_and(|server| self.fenced.len() < server.queues().into()) {
             return None;
         }
         let (queues, arrivals): (Vec<_>, Vec<_>) = std::mem::take(&mut self.fenced).into_iter().unzip();
-        let mut meeting = blank.clone();
-        arrivals.iter().for_each(|arrival| meeting.arrive(arrival));
-        Some((queues, meeting))
+        Some((queues, Meeting::of(&arrivals)))
     }
 
     /// A2 may read this round's input during the round before, if the task is posted by then.

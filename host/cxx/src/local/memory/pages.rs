@@ -1,6 +1,6 @@
 //! The mapping behind a local memory. Its pages cost nothing until they are touched, and serve the next core after that.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
@@ -10,7 +10,13 @@ use crate::fault::{Judged, refused};
 /// The bytes that are hashed, saved and cleared together.
 pub(super) const CHUNK: usize = 512;
 
+const FEW_CHUNKS: usize = 64;
+/// With more mappings than this, only those with few used chunks are kept. A mapping keeps all pages that any of its cores has
+/// touched, and most of so many cores wait, having touched few.
+const MOST_KEPT: usize = 512;
+
 thread_local! {
+    static MAPPINGS: Cell<usize> = const { Cell::new(0) };
     /// A system call and a fault for each page would cost more than many a kernel's work.
     static SPARE: RefCell<Vec<Pages>> = const { RefCell::new(Vec::new()) };
 }
@@ -19,6 +25,12 @@ pub(super) struct Pages {
     /// The values, a bit for each that is initialised, a word of slack, and then the room for a copy's flags.
     pub(super) map: MmapMut,
     pub(super) capacity: usize,
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        MAPPINGS.set(MAPPINGS.get().saturating_sub(1));
+    }
 }
 
 impl Pages {
@@ -34,6 +46,7 @@ impl Pages {
             Ok(map) => {
                 // Neighbouring maps merge, and a huge page would back all of several cores. It is only advice.
                 let _ = map.advise(Advice::NoHugePage);
+                MAPPINGS.set(MAPPINGS.get() + 1);
                 Ok(Self { map, capacity })
             }
             Err(cause) => refused!("cannot map a core's local memory: {cause}"),
@@ -48,6 +61,10 @@ impl Pages {
 
     /// Keeps the mapping for another core. Only these chunks may have been changed.
     pub(super) fn recycle(mut self, used: impl Iterator<Item = usize>) {
+        let used = Vec::from_iter(used);
+        if MAPPINGS.get() > MOST_KEPT && used.len() > FEW_CHUNKS {
+            return;
+        }
         for chunk in used {
             self.parts(chunk).into_iter().for_each(|part| self.map[part].fill(0));
         }

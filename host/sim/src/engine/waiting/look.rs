@@ -145,7 +145,7 @@ impl Execution<'_> {
             .map(|place| &options.candidates[place])
             .collect();
         let (value, clock) = (options.value(is_seen), self.actors[id].clock.frozen());
-        seen.iter().rev().for_each(|store| self.actors[id].clock.acquire(&store.clock));
+        self.actors[id].clock.acquire_all(seen.iter().rev().map(|store| &store.clock));
         if let Target::Memory { buffer, .. } = key.target {
             key.target.ranges().for_each(|range| self.check_flushed(id, &Place { buffer, range }));
         }

@@ -34,15 +34,16 @@ struct Current {
     /// The scalar unit's knowledge.
     own: [u32; LANES],
     table: Rc<Table>,
+    origin: Option<Moment>,
     /// The table that the instruction began with.
     entry: Rc<Table>,
     has_released: bool,
 }
 
 impl Flight {
-    fn teach(&mut self, counter: usize, mut table: Rc<Table>) {
+    fn teach(&mut self, counter: usize, mut table: Rc<Table>, rank: u16) {
         if let Some(earlier) = self.lessons.iter().rfind(|lesson| lesson.counter == counter) {
-            Table::join(&mut table, &earlier.table, None);
+            Table::join(&mut table, &earlier.table, rank);
         }
         self.lessons.push(Lesson { counter, count: self.issued[counter], table });
     }
@@ -63,12 +64,12 @@ impl Clock {
     }
 
     /// The moment whose knowledge the table is, once it has gained something.
-    pub(super) fn origin(&self) -> Option<Moment> {
+    pub(super) fn present(&self) -> Option<Moment> {
         self.current().is_none().then_some(self.now)
     }
 
     fn widen(&mut self, lag: &Lag) {
-        let origin = self.origin();
+        let (origin, rank) = (self.present(), self.now.actor.rank);
         let Some(flight) = &self.flight else { return };
         let reached = |counter: usize| flight.issued[counter].saturating_sub(lag.0[counter]);
         for lane in (1..LANES).filter(|lane| reached(lane - 1) > 0) {
@@ -76,8 +77,8 @@ impl Clock {
         }
         let mut taken = [false; COUNTERS];
         for lesson in flight.lessons.iter().rev().filter(|lesson| lesson.count <= reached(lesson.counter)) {
-            if !std::mem::replace(&mut taken[lesson.counter], true) {
-                Table::join(&mut self.table, &lesson.table, origin);
+            if !std::mem::replace(&mut taken[lesson.counter], true) && Table::join(&mut self.table, &lesson.table, rank) {
+                self.origin = origin;
             }
         }
     }
@@ -101,9 +102,9 @@ impl Clock {
     /// Lends the clock to an instruction.
     pub(crate) fn begin(&mut self, issue: &Issue, ticks: Ticks) {
         self.end(false);
-        let (own, table) = (self.own, self.table.clone());
+        let (own, table, origin) = (self.own, self.table.clone(), self.origin);
         let (pipe, entry) = (issue.pipe, table.clone());
-        self.flight().current = Some(Current { pipe, ticks, own, table, entry, has_released: false });
+        self.flight().current = Some(Current { pipe, ticks, own, table, origin, entry, has_released: false });
         self.widen(&issue.lag);
         let entry = self.table.clone();
         self.flight().current.iter_mut().for_each(|current| current.entry = entry.clone());
@@ -113,13 +114,13 @@ impl Clock {
     pub(crate) fn end(&mut self, done: bool) {
         let Some(current) = self.current().is_some().then(|| self.flight().current.take()).flatten() else { return };
         let table = std::mem::replace(&mut self.table, current.table);
-        self.own = current.own;
+        (self.own, self.origin) = (current.own, current.origin);
         self.advance(current.has_released.into());
         if let Some(counter) = current.pipe.copy_counter().filter(|_| done) {
-            let flight = self.flight();
+            let (rank, flight) = (self.now.actor.rank, self.flight());
             flight.issued[counter] += current.ticks.count();
             if !Rc::ptr_eq(&table, &current.entry) {
-                flight.teach(counter, table);
+                flight.teach(counter, table, rank);
             }
         }
     }
@@ -164,8 +165,8 @@ impl Clock {
     /// Like [`Clock::leave`], for a wait that may hold only one pipe.
     pub(crate) fn leave_on(&mut self, pipe: Pipe, meeting: &Meeting) {
         let Some(counter) = pipe.hold_counter() else { return self.leave(meeting) };
-        let flight = self.flight();
+        let (rank, flight) = (self.now.actor.rank, self.flight());
         flight.issued[counter] += 1;
-        flight.teach(counter, meeting.0.clone());
+        flight.teach(counter, meeting.0.clone(), rank);
     }
 }

@@ -1,20 +1,22 @@
 //! The orderings that every schedule has, as vector clocks.
 //!
-//! A clock has a row per rank, and clocks share their rows. A table also remembers the moment whose knowledge it
-//! holds, so the common case, a core learning a signal that includes all it knew, swaps one pointer.
+//! Clocks share their tables, and tables their rows, of which there is one for each rank. A clock also remembers the
+//! moment whose knowledge its table holds, so the common case, a core learning a signal that includes all it knew,
+//! swaps one pointer.
 //!
 //! A core's copies finish in no order. Events and barriers wait for all of a pipe's earlier ones, which one count
 //! describes. A poll sees single blocks land, and a row lists those until its counts overtake them.
 
 mod flight;
 mod row;
+mod table;
 
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use self::flight::Flight;
-use self::row::Row;
+use self::table::Table;
 use crate::order::Pipe;
 
 /// A host function, core or server queue. The same slot serves in every launch.
@@ -50,59 +52,6 @@ impl Moment {
     }
 }
 
-#[derive(Clone, Debug)]
-struct Table {
-    /// Whoever knows this moment knows the whole table.
-    origin: Option<Moment>,
-    rows: Vec<Rc<Row>>,
-}
-
-impl Table {
-    #[inline]
-    fn knows(&self, Moment { actor, epoch }: Moment) -> bool {
-        self.rows[usize::from(actor.rank)].knows(actor.slot, epoch)
-    }
-
-    /// Learns what a clock knows of its own actor.
-    fn learn(&mut self, now: Moment, own: &[u32; LANES]) {
-        let (row, slot) = (Rc::make_mut(&mut self.rows[usize::from(now.actor.rank)]), now.actor.slot);
-        own[1..].iter().filter(|&&epoch| epoch != 0).for_each(|&epoch| row.learn_all_until(slot, epoch));
-        [own[0], now.epoch].into_iter().filter(|&epoch| epoch != 0).for_each(|epoch| row.learn(slot, epoch));
-    }
-
-    fn covers(&self, other: &Table) -> bool {
-        self.rows.iter().zip(&other.rows).all(|(ours, theirs)| row_covers(ours, theirs))
-    }
-
-    fn merge(&mut self, other: &Table) {
-        for (ours, theirs) in self.rows.iter_mut().zip(&other.rows) {
-            if row_covers(ours, theirs) {
-                continue;
-            }
-            if row_covers(theirs, ours) {
-                *ours = theirs.clone();
-            } else {
-                Rc::make_mut(ours).merge(theirs);
-            }
-        }
-    }
-
-    /// `origin` is that of the result, if it is a new table.
-    fn join(ours: &mut Rc<Table>, theirs: &Rc<Table>, origin: Option<Moment>) {
-        if theirs.covers(ours) {
-            *ours = theirs.clone();
-        } else {
-            let table = Rc::make_mut(ours);
-            table.merge(theirs);
-            table.origin = origin;
-        }
-    }
-}
-
-fn row_covers(a: &Rc<Row>, b: &Rc<Row>) -> bool {
-    Rc::ptr_eq(a, b) || a.covers(b)
-}
-
 /// What an actor knows at one moment: everything that precedes that moment in every schedule.
 #[derive(Clone, Debug)]
 pub(crate) struct Clock {
@@ -110,12 +59,14 @@ pub(crate) struct Clock {
     /// By lane, the actor's own latest epoch that is known with all before it, or 0. The first is for a copy's clock.
     own: [u32; LANES],
     table: Rc<Table>,
+    /// Whoever knows this moment knows the whole table.
+    origin: Option<Moment>,
     flight: Option<Rc<Flight>>,
 }
 
 impl Clock {
-    pub(crate) fn new(actor: ActorId, blank: &Meeting) -> Self {
-        Self { now: Moment { actor, epoch: 1 }, own: [0; LANES], table: blank.0.clone(), flight: None }
+    pub(crate) fn new(actor: ActorId) -> Self {
+        Self { now: Moment { actor, epoch: 1 }, own: [0; LANES], table: Rc::default(), origin: None, flight: None }
     }
 
     #[inline]
@@ -136,13 +87,13 @@ impl Clock {
         match Moment::lane_of(epoch) {
             0 => self.knows(moment),
             lane if actor == self.now.actor && epoch <= self.own[lane] => true,
-            _ => self.table.rows[usize::from(actor.rank)].knows_all_until(actor.slot, epoch),
+            _ => self.table.knows_all_until(moment),
         }
     }
 
     /// The present knowledge, to be compared with later.
     pub(crate) fn frozen(&self) -> Clock {
-        Clock { now: self.now, own: self.own, table: self.table.clone(), flight: None }
+        Clock { table: self.table.clone(), flight: None, ..*self }
     }
 
     fn advance(&mut self, epochs: u32) {
@@ -173,33 +124,47 @@ impl Clock {
     }
 
     pub(crate) fn acquire(&mut self, other: &Clock) {
-        if self.knows(other.now) {
-            return;
+        self.acquire_all([other]);
+    }
+
+    pub(crate) fn acquire_all<'a>(&mut self, others: impl IntoIterator<Item = &'a Clock>) {
+        for other in others {
+            if self.knows(other.now) {
+                continue;
+            }
+            if self.origin.is_some_and(|origin| other.knows(origin)) || other.table.covers(&self.table) {
+                self.table = other.table.clone();
+                self.absorb(other.now, other.own);
+            } else {
+                self.origin = self.present();
+                let table = Rc::make_mut(&mut self.table);
+                table.add(&other.table);
+                table.learn(other.now, &other.own);
+            }
         }
-        if self.table.origin.is_some_and(|origin| other.knows(origin)) || other.table.covers(&self.table) {
-            self.table = other.table.clone();
-            self.absorb(other.now, other.own);
-        } else {
-            let origin = self.origin();
-            let table = Rc::make_mut(&mut self.table);
-            table.merge(&other.table);
-            table.learn(other.now, &other.own);
-            table.origin = origin;
-        }
+        Table::tidy(&mut self.table, self.now.actor.rank);
     }
 
     pub(crate) fn leave(&mut self, meeting: &Meeting) {
-        let origin = self.origin();
-        Table::join(&mut self.table, &meeting.0, origin);
+        if self.origin.is_some_and(|origin| meeting.knows(origin)) {
+            self.table = meeting.0.clone();
+        } else {
+            Table::join(&mut self.table, &meeting.0, self.now.actor.rank);
+        }
+        self.origin = self.present();
+    }
+
+    /// For a host function that has left the meetings of all its launches. It makes later merges cheap.
+    pub(crate) fn settle(&mut self) {
+        (self.table, self.origin) = (Rc::new(self.table.settled(self.now)), Some(self.now));
     }
 
     /// Adds the moment whose knowledge of others the table already holds.
     fn absorb(&mut self, moment: Moment, own: [u32; LANES]) {
         if !self.table.knows(moment) {
-            let table = Rc::make_mut(&mut self.table);
-            table.learn(moment, &own);
-            table.origin = Some(moment);
+            Rc::make_mut(&mut self.table).learn(moment, &own);
         }
+        self.origin = Some(moment);
     }
 }
 
@@ -208,16 +173,8 @@ impl Clock {
 pub(crate) struct Meeting(Rc<Table>);
 
 impl Meeting {
-    pub(crate) fn blank(ranks: u32) -> Self {
-        Self(Rc::new(Table { origin: None, rows: vec![Rc::default(); ranks as usize] }))
-    }
-
-    pub(crate) fn arrive(&mut self, clock: &Clock) {
-        let table = Rc::make_mut(&mut self.0);
-        if !clock.table.origin.is_some_and(|origin| table.knows(origin)) {
-            table.merge(&clock.table);
-        }
-        table.learn(clock.now, &clock.own);
+    pub(crate) fn of<'a>(arrivals: impl IntoIterator<Item = &'a Clock, IntoIter: Clone>) -> Self {
+        Self(Rc::new(Table::of_all(arrivals.into_iter().map(|clock| (&*clock.table, clock.now, &clock.own)))))
     }
 
     pub(crate) fn knows(&self, moment: Moment) -> bool {
@@ -243,8 +200,7 @@ mod tests {
     fn shared_rows_agree_with_plain_vector_clocks() {
         for seed in 0..200 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let blank = Meeting::blank(3);
-            let mut fast: Vec<_> = (0..ACTORS).map(|a| Clock::new(id(a), &blank)).collect();
+            let mut fast: Vec<_> = (0..ACTORS).map(|a| Clock::new(id(a))).collect();
             let mut plain: Vec<[u32; ACTORS]> = (0..ACTORS).map(|a| std::array::from_fn(|b| (a == b).into())).collect();
             let mut released: Vec<(Clock, [u32; ACTORS])> = Vec::new();
             for _ in 0..200 {
@@ -253,17 +209,13 @@ mod tests {
                     released.push((if rng.bool() { fast[a].release() } else { fast[a].broadcast() }, plain[a]));
                     plain[a][a] += 1;
                 } else if rng.bool() {
-                    let (clock, vector) = &released[rng.usize(..released.len())];
-                    fast[a].acquire(clock);
-                    join(&mut plain[a], vector);
+                    let seen = Vec::from_iter((0..rng.u8(1..4)).map(|_| &released[rng.usize(..released.len())]));
+                    fast[a].acquire_all(seen.iter().map(|(clock, _)| clock));
+                    seen.iter().for_each(|(_, vector)| join(&mut plain[a], vector));
                 } else {
-                    let mut meeting = blank.clone();
-                    for _ in 0..3 {
-                        let (clock, vector) = &released[rng.usize(..released.len())];
-                        meeting.arrive(clock);
-                        join(&mut plain[a], vector);
-                    }
-                    fast[a].leave(&meeting);
+                    let arrivals = [0; 3].map(|_| &released[rng.usize(..released.len())]);
+                    arrivals.iter().for_each(|(_, vector)| join(&mut plain[a], vector));
+                    fast[a].leave(&Meeting::of(arrivals.map(|(clock, _)| clock)));
                 }
                 for (b, &epoch) in plain[a].iter().enumerate() {
                     assert!(epoch == 0 || fast[a].knows(Moment { actor: id(b), epoch }), "seed {seed}");
