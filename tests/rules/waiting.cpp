@@ -8,6 +8,11 @@
 // case: --platform a2 --ranks 1 -DCASE=remembers+on_the_heap+toggles => kernel-crash
 // case: --platform a2 --ranks 1 -DCASE=in_atomic_mode => expectation-failed
 // case: --platform a2 --ranks 1 -DCASE=by_vector_sum => kernel-crash
+// A variable that only an idle lap sets is read later, on a way that is easy to overlook.
+// case: --platform a2 --ranks 1 -DCASE=through_a_pointer => kernel-crash
+// case: --platform a2 --ranks 1 -DCASE=in_a_switch => kernel-crash
+// case: --platform a2 --ranks 1 -DCASE=in_a_handler => kernel-crash
+// case: --platform a2 --ranks 1 -DCASE=never_read => pass
 // The same token is set by one core and cleared by the other, round after round.
 // case: --platform a2 --ranks 1 -DCASE=token => pass
 // case: --platform a2 --ranks 1 -DCASE=token+cleared_late => data-race|deadlock
@@ -47,6 +52,39 @@ __aicore__ void Remember(const Words& words) {
     if (*memory == 2) Trap();
 }
 
+__aicore__ void KeepForPointer(GM_ADDR flag) {
+    int32_t waited = 0;
+    const auto check = [&] { return waited == 1; };
+    while (Peek(flag) == 0) waited = 1;
+    if (check()) Trap();
+}
+
+__aicore__ void KeepForSwitch(GM_ADDR flag, int32_t way) {
+    int32_t waited = 0;
+    while (Peek(flag) == 0) waited = 1;
+    switch (way) {
+        case 0: waited = 0; break;
+        case 1: waited = 2; break;
+        case 2: waited = 3; break;
+        case 3: waited = 4; break;
+        case 4: waited = 5; break;
+        case 5: break;
+        default: return;
+    }
+    if (waited == 1) Trap();
+}
+
+__aicore__ void KeepForHandler(GM_ADDR flag, GM_ADDR out) {
+    int32_t waited = 0;
+    while (Peek(flag) == 0) waited = 1;
+    Post(out, 1);
+    try {
+        throw 0;
+    } catch (int) {
+        if (waited == 1) Trap();
+    }
+}
+
 __aicore__ void PassToken(const Words& words) {
     for (int32_t round = 1; round <= (Is("glances") ? 4 : 5); round++) {
         if (GetBlockIdx() == 0) {
@@ -78,6 +116,9 @@ __aicore__ void Exchange(const Words& words, GM_ADDR tiling) {
 __aicore__ void Wait(const Words& words) {
     const auto& [flag, data, out, local] = words;
     if (Is("remembers")) Remember(words);
+    if (Is("through_a_pointer")) KeepForPointer(flag);
+    if (Is("in_a_switch") || Is("never_read")) KeepForSwitch(flag, Is("never_read") ? 3 : 5);
+    if (Is("in_a_handler")) KeepForHandler(flag, out);
     if (Is("in_atomic_mode")) {
         Fill(out, 1, local, 8);
         while (Peek(flag) == 0) SetAtomicAdd<int32_t>();

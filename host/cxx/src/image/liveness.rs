@@ -36,7 +36,9 @@ fn meets(a: &Range<i64>, b: &Range<i64>) -> bool {
 }
 
 fn names(instruction: &Instruction, register: Register) -> bool {
-    let is_it = |operand| instruction.op_kind(operand) == OpKind::Register && instruction.op_register(operand).full_register() == register;
+    let is_it = |operand| {
+        instruction.op_kind(operand) == OpKind::Register && instruction.op_register(operand).full_register() == register
+    };
     (0..instruction.op_count()).any(is_it)
 }
 
@@ -45,7 +47,10 @@ fn use_of(instruction: &Instruction) -> Use {
         return Use::Nothing;
     }
     let (start, size) = (instruction.memory_displacement64() as i64, instruction.memory_size().size() as i64);
-    let is_move = matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Movss | Mnemonic::Movsd | Mnemonic::Movd | Mnemonic::Movq);
+    let is_move = matches!(
+        instruction.mnemonic(),
+        Mnemonic::Mov | Mnemonic::Movss | Mnemonic::Movsd | Mnemonic::Movd | Mnemonic::Movq
+    );
     match start..start + size.max(1) {
         bytes if size == 0 || instruction.memory_index() != Register::None => Use::Exposes(bytes),
         bytes if is_move && instruction.op0_kind() == OpKind::Memory => Use::Overwrites(bytes),
@@ -108,7 +113,8 @@ impl Function {
         let Ok(start) = self.steps.binary_search_by_key(&address, |step| step.address) else { return false };
         let exposes = |step: &Step| matches!(&step.usage, Use::Exposes(bytes) if meets(bytes, slot));
         let needs = |step: &Step| step.next.is_none() || matches!(&step.usage, Use::Reads(bytes) if meets(bytes, slot));
-        let overwrites = |step: &Step| matches!(&step.usage, Use::Overwrites(it) if it.start <= slot.start && slot.end <= it.end);
+        let overwrites =
+            |step: &Step| matches!(&step.usage, Use::Overwrites(it) if it.start <= slot.start && slot.end <= it.end);
         let reached = self.reach(self.hidden.iter().copied().chain([start]), overwrites);
         !self.steps.iter().zip(reached).any(|(step, is_reached)| exposes(step) || is_reached && needs(step))
     }
@@ -144,7 +150,9 @@ mod tests {
         assert!(is_dead(&[LOAD], &[]));
         assert!(is_dead(&[LOAD], &[STORE, LOAD]));
         assert!(is_dead(&[STORE], &[BACK_SEVEN]));
-        for after in [&[LOAD][..], &[LOAD_WIDER], &[ADD_TO], &[STORE_BYTE, LOAD], &[SKIP_THREE, STORE, LOAD], &[JUMP_ANYWHERE]] {
+        for after in
+            [&[LOAD][..], &[LOAD_WIDER], &[ADD_TO], &[STORE_BYTE, LOAD], &[SKIP_THREE, STORE, LOAD], &[JUMP_ANYWHERE]]
+        {
             assert!(!is_dead(&[], after), "{after:x?}");
         }
         assert!(!is_dead(&[LOAD], &[BACK_SEVEN]), "the next lap reads it");

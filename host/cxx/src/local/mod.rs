@@ -18,6 +18,7 @@ pub(crate) mod queues;
 mod registers;
 mod work;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -76,6 +77,12 @@ impl Lent {
     }
 }
 
+pub(crate) struct Copying {
+    pub(crate) plan: Plan,
+    /// Which bytes of the present segment are initialised. A saved core points into it, so it never grows.
+    pub(crate) flags: RefCell<Box<[u8]>>,
+}
+
 pub(crate) struct Core {
     pub(crate) platform: Platform,
     pub(crate) kind: CoreKind,
@@ -84,7 +91,7 @@ pub(crate) struct Core {
     pub(crate) pipes: Pipes,
     pub(crate) origins: Origins,
     /// The copy that the engine is serving. It lies here because an abandoned coroutine drops nothing.
-    pub(crate) copying: Option<Rc<Plan>>,
+    pub(crate) copying: Option<Rc<Copying>>,
     /// The address and size of the element that the core has last asked about.
     pub(crate) question: (u32, u32),
     /// The bytes of an object that placement `new` is building, but for those that the kernel has announced.
@@ -99,7 +106,7 @@ pub(crate) struct SavedCore {
     memory: memory::Snapshot,
     state: State,
     pipes: Pipes,
-    copying: Option<Rc<Plan>>,
+    copying: Option<Rc<Copying>>,
     cube: Unit,
 }
 

@@ -9,7 +9,7 @@ use super::actor::Caller;
 use super::{cores, sync};
 use crate::abi::Arguments;
 use crate::fault::{Fault, Judged, broken, intact};
-use crate::local::{Guest, Instruction, Lent, Overrun, Pipe, Plan, Run, Segment, Spelling};
+use crate::local::{Copying, Core, Guest, Instruction, Lent, Overrun, Pipe, Plan, Run, Segment, Spelling};
 
 impl Guest for Caller<'_> {
     fn bytes(&self, address: u64, count: u64) -> &[u8] {
@@ -111,7 +111,9 @@ fn begin(caller: Caller, arguments: &Arguments) -> Judged<Begun> {
     }
     let core = &mut *caller.core()?;
     plan.staging.iter().for_each(|work| work.run(&mut core.memory));
-    core.copying = Some(Rc::new(plan));
+    let segments = plan.transfer.iter().flat_map(|transfer| &transfer.segments);
+    let extent = segments.map(|it| it.count.saturating_sub(1) * it.local_pitch + it.bytes).max().unwrap_or(0);
+    core.copying = Some(Rc::new(Copying { plan, flags: vec![0; extent as usize].into_boxed_slice().into() }));
     Ok(Begun::Copy)
 }
 
@@ -125,14 +127,14 @@ fn finish(caller: Caller, plan: &Plan) -> Judged<u64> {
 
 #[inline(never)]
 fn finish_copy(caller: Caller) -> Judged<u64> {
-    let plan = intact(caller.core()?.copying.take())?;
-    finish(caller, &plan)
+    let copying = intact(caller.core()?.copying.take())?;
+    finish(caller, &copying.plan)
 }
 
 /// Has the engine move one segment of the core's copy, if it has that many.
 fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     let core = caller.core()?;
-    let plan = intact(core.copying.as_ref())?;
+    let plan = &intact(core.copying.as_ref())?.plan;
     let (pipe, transfer) = (plan.instruction().pipe, intact(plan.transfer.as_ref())?);
     let Some(&Segment { local, local_pitch, device, device_pitch, bytes, count }) = transfer.segments.get(index) else {
         return Ok(false);
@@ -145,20 +147,25 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
         cores::require_plain(caller, run, true)?;
     }
     let mut core = caller.core()?;
+    let Core { memory, copying, .. } = &mut *core;
+    let mut flags = intact(copying.as_ref())?.flags.borrow_mut();
     if is_inward {
-        core.memory.lend(run.extent());
+        memory.lend(run.extent());
     } else {
-        each().for_each(|(piece, first)| core.memory.export_flags(piece, first));
+        flags[..if index == 0 { 0 } else { run.extent().len() }].fill(0);
+        each().for_each(|(piece, first)| memory.export_flags(piece, &mut flags[first..]));
     }
-    let (local, defined) = (core.memory.pointer(local) as *mut u8, core.memory.flags().as_mut_ptr());
+    let (local, defined) = (memory.pointer(local) as *mut u8, flags.as_mut_ptr());
+    drop(flags);
     let (local_pitch, bytes, count) = (local_pitch.into(), bytes.into(), count.into());
     let mut pieces = Pieces { device, device_pitch, local, defined, local_pitch, bytes, count, issue: None };
     pieces.issue = core.pipes.copy(pipe, &pieces, !is_inward);
     drop(core);
     if is_inward {
         caller.ask(Request::CopyIn(pieces));
-        let memory = &mut caller.core()?.memory;
-        each().for_each(|(piece, first)| memory.import_flags(piece, first));
+        let Core { memory, copying, .. } = &mut *caller.core()?;
+        let flags = intact(copying.as_ref())?.flags.borrow();
+        each().for_each(|(piece, first)| memory.import_flags(piece, &flags[first..]));
         memory.end_copy();
     } else if caller.ask(Request::CopyOut(pieces, atomic)) != 0 {
         caller.core()?.pipes.echo(&pieces);

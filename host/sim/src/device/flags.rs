@@ -83,13 +83,7 @@ pub(crate) struct StuckWait {
 
 impl Flags {
     /// Adds the set of `core`, which has released this clock.
-    pub(crate) fn set(
-        &mut self,
-        core: CoreId,
-        route: FlagRoute,
-        set: Clock,
-        site: SiteId,
-    ) -> Vec<FlagEffect> {
+    pub(crate) fn set(&mut self, core: CoreId, route: FlagRoute, set: Clock, site: SiteId) -> Vec<FlagEffect> {
         let (setter, mut effects) = (set.now.actor, Vec::new());
         if BARRIER_FLAGS.contains(&route.counter) {
             self.reserved.get_or_insert((setter, site, route.counter));

@@ -73,9 +73,7 @@ impl Execution<'_> {
         let Some(Opening { members, held, meeting }) = opening else { return Err(Stop::Park(wait)) };
         let name = match Who::of(id) {
             // On the 950, the barrier of the AIVs holds no AIC for another.
-            Who::Core(core) if core.kind == CoreKind::Aic && members.len() == 1 => {
-                "passes SyncAll alone"
-            }
+            Who::Core(core) if core.kind == CoreKind::Aic && members.len() == 1 => "passes SyncAll alone",
             _ if wait == Wait::Barrier => "SyncAll",
             _ => "Barrier",
         };

@@ -12,8 +12,8 @@ use super::{Execution, Stop};
 use crate::diagnose::{Detail, StepKind};
 use crate::hccl::{Arrival, Communicator, EarlierRound, Port, SignalLog};
 use crate::memory::{Parcel, Place, Via, reduce_parcels};
-use crate::order::Meeting;
 use crate::order::ActorId;
+use crate::order::Meeting;
 
 /// What one rank sends to each. Ranks that get the same bytes share them.
 type Outbox = Vec<Option<Rc<Parcel>>>;
@@ -145,7 +145,8 @@ impl Execution<'_> {
             if let Some(meeting) = &meeting {
                 self.actors[*server].clock.leave(meeting);
             } else {
-                let senders = all.iter().zip(0..).filter(|(_, rank)| round.recv_block(&mut self.port(), *rank).is_some());
+                let senders =
+                    all.iter().zip(0..).filter(|(_, rank)| round.recv_block(&mut self.port(), *rank).is_some());
                 let starts = Vec::from_iter(senders.map(|(sender, _)| &sender.start));
                 self.actors[*server].clock.acquire_all(starts);
             }

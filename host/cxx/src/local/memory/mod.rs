@@ -179,29 +179,20 @@ impl Memory {
         }
     }
 
-    /// Room for the engine's account of a copy: a byte for each of the copy's, nonzero where that is initialised.
-    pub(crate) fn flags(&mut self) -> &mut [u8] {
-        &mut self.pages.map[self.pages.capacity + self.pages.capacity / 8 + size_of::<u64>()..]
-    }
-
-    /// Describes `range` in the flags from `first` on.
-    pub(crate) fn export_flags(&mut self, mut range: Range<u32>, first: usize) {
-        let (start, mut defined) = (range.start, true);
-        let flag = |at: u32| first + (at - start) as usize;
-        let mixed: Vec<_> = self.mixed.range(range.clone()).map(|(&at, _)| at).collect();
-        while !range.is_empty() {
-            let end = self.first(range.clone(), !defined);
-            self.flags()[flag(range.start)..flag(end)].fill(defined.into());
-            (range.start, defined) = (end, !defined);
+    /// Describes `range` to the engine, in flags that are 0 so far: one for each byte, nonzero where that is initialised.
+    pub(crate) fn export_flags(&self, range: Range<u32>, flags: &mut [u8]) {
+        let flag = |at: u32| (at - range.start) as usize;
+        for (stretch, _) in self.stretches(range.clone()).filter(|(_, is_defined)| *is_defined) {
+            flags[flag(stretch.start)..flag(stretch.end)].fill(1);
         }
-        mixed.into_iter().for_each(|at| self.flags()[flag(at)] = 1);
+        self.mixed.range(range.clone()).for_each(|(&at, _)| flags[flag(at)] = 1);
     }
 
-    /// Declares `range` initialised as the flags from `first` on say.
-    pub(crate) fn import_flags(&mut self, range: Range<u32>, first: usize) {
+    /// Declares `range` initialised as such flags say.
+    pub(crate) fn import_flags(&mut self, range: Range<u32>, flags: &[u8]) {
         let mut at = range.start;
         while at < range.end {
-            let flags = &self.flags()[first + (at - range.start) as usize..first + range.len()];
+            let flags = &flags[(at - range.start) as usize..range.len()];
             let defined = flags[0] != 0;
             let length = if defined { memchr::memchr(0, flags) } else { flags.iter().position(|&flag| flag != 0) };
             let end = length.map_or(range.end, |length| at + length as u32);

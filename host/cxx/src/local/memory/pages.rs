@@ -22,7 +22,7 @@ thread_local! {
 }
 
 pub(super) struct Pages {
-    /// The values, a bit for each that is initialised, a word of slack, and then the room for a copy's flags.
+    /// The values, a bit for each that is initialised, and then addresses for pointers that stray past the end.
     pub(super) map: MmapMut,
     pub(super) capacity: usize,
 }

@@ -215,8 +215,7 @@ impl Matmul<'_> {
                 &core.cube.outgoing[part][row * pitch as usize + column * size..][..(end - start) as usize]
             });
             core.memory.edit(start..end, true).copy_from_slice(values);
-            core.memory.flags()[..flags.len()].copy_from_slice(flags);
-            core.memory.import_flags(start..end, 0);
+            core.memory.import_flags(start..end, flags);
         });
         Ok(())
     }

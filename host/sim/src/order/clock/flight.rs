@@ -77,7 +77,8 @@ impl Clock {
         }
         let mut taken = [false; COUNTERS];
         for lesson in flight.lessons.iter().rev().filter(|lesson| lesson.count <= reached(lesson.counter)) {
-            if !std::mem::replace(&mut taken[lesson.counter], true) && Table::join(&mut self.table, &lesson.table, rank) {
+            if !std::mem::replace(&mut taken[lesson.counter], true) && Table::join(&mut self.table, &lesson.table, rank)
+            {
                 self.origin = origin;
             }
         }

@@ -102,7 +102,8 @@ impl Fact {
 
     /// What a clock knows of its own actor.
     fn own(now: Moment, own: &[u32; LANES]) -> impl Iterator<Item = Self> {
-        let waited = own.iter().filter(|&&epoch| epoch != 0).map(move |&epoch| Self::of(Moment { epoch, ..now }, false));
+        let waited =
+            own.iter().filter(|&&epoch| epoch != 0).map(move |&epoch| Self::of(Moment { epoch, ..now }, false));
         waited.chain([Self::of(now, true)])
     }
 }
