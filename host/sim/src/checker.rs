@@ -156,6 +156,12 @@ impl Checker {
 
     /// Checks a host function written in Rust. It runs once for each rank in each execution, so it must depend on
     /// nothing but its [`Rank`].
+    ///
+    /// A closure that panics, or takes a step with its stack nearly full, is a `kernel-crash`. One that overflows its
+    /// stack between two steps ends the process, as in any Rust program.
+    ///
+    /// Closures that an execution leaves unfinished are unwound. With `panic = "abort"` they are leaked instead, and
+    /// must then not lend anything to scoped threads.
     pub fn check(&self, host: impl Fn(&mut Rank)) -> Result<Report, Error> {
         self.run(&crate::closure::Closures::new(&host))
     }

@@ -11,7 +11,10 @@ use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 use super::{Core, Gm, Lines};
 use crate::order::{Pipe, Pipes};
 use crate::runtime::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
-use crate::runtime::is_abandoned;
+use crate::runtime::{is_abandoned, room_on};
+
+/// A closure with less of its stack left panics at its next step. Unwinding and destructors need some too.
+const STACK_RESERVE_BYTES: usize = 64 << 10;
 
 /// What a launch hands to its cores. It lies on the stack of the host function, which outlasts them.
 pub(super) struct Kernel<'a> {
@@ -28,12 +31,20 @@ pub(super) struct Link<'a> {
     pub(super) me: &'a Identity,
     lines: &'a Lines,
     site: Cell<Site>,
+    /// Whether the thread was panicking for another's sake when this fiber last got its turn.
+    others_panic: Cell<bool>,
     _on_one_fiber: PhantomData<*const ()>,
 }
 
 impl<'a> Link<'a> {
     pub(super) fn new(me: &'a Identity, lines: &'a Lines) -> Self {
-        Self { me, lines, site: Cell::default(), _on_one_fiber: PhantomData }
+        Self {
+            me,
+            lines,
+            site: Cell::default(),
+            others_panic: Cell::new(std::thread::panicking()),
+            _on_one_fiber: PhantomData,
+        }
     }
 
     /// For a request that gives the engine no private memory to write.
@@ -53,13 +64,25 @@ impl<'a> Link<'a> {
     #[track_caller]
     unsafe fn ask_unchecked(&self, request: Request) -> u64 {
         self.site.set(self.lines.site(Location::caller()));
+        let is_unwinding = std::thread::panicking() && !self.others_panic.get();
+        // The cores that a Join waits for borrow from this stack.
+        if room_on(&self.me.stack) < STACK_RESERVE_BYTES && !is_unwinding && !matches!(request, Request::Join) {
+            self.unwind(format!("it overflows its stack of {} MiB", self.me.stack.len() >> 20));
+        }
         // SAFETY: a `Link` is on its fiber.
         let answer = if is_abandoned() { 0 } else { unsafe { guest::request(&self.site.get(), request) } };
         // The steps that destructors take on the way out do nothing.
-        if is_abandoned() && !std::thread::panicking() {
-            std::panic::resume_unwind(Box::new(()));
+        if is_abandoned() && !is_unwinding {
+            self.unwind(String::new());
         }
+        self.others_panic.set(std::thread::panicking() && !is_unwinding);
         answer
+    }
+
+    #[cold]
+    fn unwind(&self, reason: String) -> ! {
+        self.others_panic.set(false);
+        std::panic::resume_unwind(Box::new(reason))
     }
 
     /// Reports at the site of the latest request.

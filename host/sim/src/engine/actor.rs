@@ -128,6 +128,13 @@ impl<'a> Actors<'a> {
     }
 }
 
+/// Cores may borrow from their host's stack, so they go first, also when the engine panics.
+impl Drop for Actors<'_> {
+    fn drop(&mut self) {
+        self.iter_mut().rev().for_each(|actor| actor.fiber = None);
+    }
+}
+
 impl<'a> Index<ActorId> for Actors<'a> {
     type Output = Actor<'a>;
 

@@ -5,5 +5,5 @@ mod fiber;
 pub mod guest;
 mod queue;
 
-pub(crate) use fiber::{Event, Fiber, Image, Stacks, Trap, TrapGuard, is_abandoned};
+pub(crate) use fiber::{Event, Fiber, Image, Stacks, Trap, TrapGuard, is_abandoned, room_on};
 pub(crate) use queue::{Priority, RunQueue};

@@ -62,7 +62,6 @@ pub(crate) struct Fiber<'a> {
     host: bool,
     /// Whether its frames are Rust's, which must be unwound before their stack is used again.
     unwinds: bool,
-    has_trapped: bool,
     /// The lowest stack pointer of any switch.
     deepest: usize,
     pub(crate) stack: Range<usize>,
@@ -102,7 +101,6 @@ impl<'a> Fiber<'a> {
             coroutine,
             host,
             unwinds,
-            has_trapped: false,
             deepest,
             stack_pointer,
             floor: stack_pointer,
@@ -113,7 +111,7 @@ impl<'a> Fiber<'a> {
 
     pub(crate) fn resume(&mut self, answer: u64) -> Event {
         let Some(coroutine) = &mut self.coroutine else { return Event::Returned };
-        match trap::guarded(coroutine.trap_handler(), || coroutine.resume(answer)) {
+        match trap::guarded(coroutine.trap_handler(), self.unwinds, || coroutine.resume(answer)) {
             CoroutineResult::Yield(message) => {
                 self.stack_pointer = message.stack_pointer - SWITCH_FRAME_BYTES;
                 self.floor = message.floor.clamp(self.stack_pointer, self.stack.end - LINK_BYTES);
@@ -122,10 +120,7 @@ impl<'a> Fiber<'a> {
                 unsafe { Event::Request(*message.site, *message.request) }
             }
             CoroutineResult::Return(None) => Event::Returned,
-            CoroutineResult::Return(Some(trap)) => {
-                self.has_trapped = true;
-                Event::Trapped(trap)
-            }
+            CoroutineResult::Return(Some(trap)) => Event::Trapped(trap),
         }
     }
 
@@ -158,7 +153,7 @@ impl<'a> Fiber<'a> {
             std::ptr::copy_nonoverlapping(image.stack.as_ptr(), start as *mut u8, image.stack.len());
             std::ptr::copy_nonoverlapping(&*image.coroutine, &mut self.coroutine, 1);
         }
-        (self.stack_pointer, self.floor, self.has_trapped) = (image.stack_pointer, image.floor, false);
+        (self.stack_pointer, self.floor) = (image.stack_pointer, image.floor);
     }
 
     /// Clears the dead frames below `end`. They would show through the padding of later ones, and tell equal states apart.
@@ -176,14 +171,13 @@ impl<'a> Fiber<'a> {
 
     fn abandon(&mut self) -> Option<DefaultStack> {
         let is_suspended = self.coroutine.as_ref().is_some_and(|it| it.started() && !it.done());
-        // A second panic would abort the process.
-        if self.unwinds && is_suspended && cfg!(panic = "unwind") && !std::thread::panicking() {
+        if self.unwinds && is_suspended && cfg!(panic = "unwind") {
             IS_ABANDONED.set(true);
             self.resume(0);
             IS_ABANDONED.set(false);
         }
         let mut coroutine = self.coroutine.take()?;
-        if self.unwinds && (self.has_trapped || coroutine.started() && !coroutine.done()) {
+        if self.unwinds && coroutine.started() && !coroutine.done() {
             // Something may still point into its frames.
             std::mem::forget(coroutine);
             return None;
@@ -195,6 +189,12 @@ impl<'a> Fiber<'a> {
         self.wipe(self.stack.end);
         Some(stack)
     }
+}
+
+/// The room that the running fiber has left on `stack`, its own.
+#[inline(always)]
+pub(crate) fn room_on(stack: &Range<usize>) -> usize {
+    stack_pointer().saturating_sub(stack.start)
 }
 
 /// Whether the running fiber has been resumed only to unwind.

@@ -1,4 +1,7 @@
 //! Turns a guest's machine faults, and its loops that never call the engine, into the end of its fiber.
+//!
+//! That holds for compiled kernels. Safe Rust relies on its frames being unwound unless the process ends, as when it
+//! lends them to scoped threads. So a closure's fault is left to the process, as in any Rust program.
 
 use std::cell::Cell;
 use std::mem::{MaybeUninit, zeroed};
@@ -46,7 +49,8 @@ impl Trap {
 }
 
 thread_local! {
-    static RUNNING: Cell<Option<CoroutineTrapHandler<Option<Trap>>>> = const { Cell::new(None) };
+    /// The fiber that runs, and whether it must be unwound.
+    static RUNNING: Cell<Option<(CoroutineTrapHandler<Option<Trap>>, bool)>> = const { Cell::new(None) };
     static TICKS_SINCE_SWITCH: Cell<u32> = const { Cell::new(0) };
     static PROGRAM: Cell<Option<*const dyn Program>> = const { Cell::new(None) };
 }
@@ -55,9 +59,9 @@ thread_local! {
 static EARLIER_HANDLERS: Mutex<(usize, Option<[libc::sigaction; SIGNALS.len()]>)> = Mutex::new((0, None));
 
 #[inline(always)]
-pub(super) fn guarded<T>(handler: CoroutineTrapHandler<Option<Trap>>, resume: impl FnOnce() -> T) -> T {
+pub(super) fn guarded<T>(handler: CoroutineTrapHandler<Option<Trap>>, unwinds: bool, resume: impl FnOnce() -> T) -> T {
     TICKS_SINCE_SWITCH.set(0);
-    RUNNING.set(Some(handler));
+    RUNNING.set(Some((handler, unwinds)));
     let result = resume();
     RUNNING.set(None);
     result
@@ -164,7 +168,15 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mu
     // that the trap handler discards are a guest's, which is never resumed.
     unsafe {
         let is_tick = signal == WATCHDOG && (*info).si_code == libc::SI_TIMER;
-        let Some(handler) = RUNNING.get().filter(|_| is_tick || signal != WATCHDOG) else {
+        if let Some((handler, true)) = RUNNING.get()
+            && signal == libc::SIGSEGV
+            && handler.stack_ptr_in_bounds((*info).si_addr() as usize)
+        {
+            let message = "\nhccl-sched: a closure has overflowed its stack and cannot be unwound, aborting\n";
+            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+            libc::abort();
+        }
+        let Some((handler, false)) = RUNNING.get().filter(|_| is_tick || signal != WATCHDOG) else {
             if !is_tick {
                 pass_on(signal, info, context);
             }
