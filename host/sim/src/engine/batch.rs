@@ -16,6 +16,17 @@ impl Execution<'_> {
         if self.read(id, &records, Via::BatchWrite) {
             return Err(Stop::Halt);
         }
+        // A2 issues the copies when it reads the message, which may be before the tasks ahead of it have run.
+        let issued = self.endpoint(id.stream(), group).posted.clone().filter(|_| !copies.arrives_before_completion());
+        let shadow = &self.memory[records.buffer].shadow;
+        if let Some(race) = issued.as_ref().and_then(|issued| shadow.unordered_writer(records.range.clone(), issued)) {
+            self.error(Rule::BadBatchWrite, id, self.actors[id].site, |_| {
+                Detail::new("the records can be read before they are written")
+                    .here("the server does not wait for earlier tasks to read them")
+                    .label(race.other.site, "written here")
+            });
+            return Err(Stop::Halt);
+        }
         let mut transfers = Vec::new();
         for index in 0..copies.count {
             let record_bytes = copies.records().bytes / u64::from(copies.count);
@@ -40,10 +51,9 @@ impl Execution<'_> {
         self.record_round(id, StepKind::Round, bytes, || format!("BatchWrite of handle {}", copies.handle));
         self.record_copying(id);
 
-        let writer = if copies.arrives_before_completion() { id } else { Who::Writer { group }.on(id.stream()) };
-        if writer != id {
-            let (issued, site) = (self.actors[id].clock.release(), self.actors[id].site);
-            self.record_release(issued.now, 1);
+        let writer = if issued.is_some() { Who::Writer { group }.on(id.stream()) } else { id };
+        if let Some(issued) = issued {
+            let site = self.actors[id].site;
             let actor = self.actors.enlist(writer);
             actor.clock.acquire(&issued);
             actor.site = site;

@@ -32,7 +32,7 @@ pub(crate) struct Endpoint {
     /// Where the worker prepared each handle.
     pub(crate) prepares: Vec<SiteId>,
     /// When the task that the server is at was posted.
-    posted: Option<Clock>,
+    pub(crate) posted: Option<Clock>,
     pub(crate) earlier: Option<EarlierRound>,
     /// The queues that have reached a barrier.
     fenced: Vec<(ActorId, Clock)>,

@@ -175,3 +175,42 @@ fn each_rank_gets_its_share_of_a_reduce_scatter_whatever_its_blocks() {
     });
     checked.unwrap().assert_pass();
 }
+
+/// Rank 0 queues a BatchWrite behind an AllReduce, which rank 1 enters only when it has stored to the target.
+fn batch_write_behind_a_round(waits: bool, fills_late: bool) -> Report {
+    let checked = Checker::new(Platform::A2).ranks(2).blocks(1).check(|rank| {
+        let (x, y, records) = (rank.alloc_with("x", &[1]), rank.alloc("y", 4), rank.alloc("records", 32));
+        let (source, target) = (rank.window(0) + 4096, rank.window(1) + 4096);
+        let record = [source, target, 1, u64::from(DataType::Int32.raw()) | 1 << 32];
+        rank.tiling(&[Op::AllReduce, Op::BatchWrite].map(|op| rank.config(op, DataType::Int32)));
+        rank.launch(KernelType::MixAiv10, |core| {
+            let hccl = core.hccl();
+            let handle = hccl.all_reduce(x, y, 1, DataType::Int32, ReduceOp::Sum);
+            if core.rank() == 1 {
+                core.write(target, &[7]);
+            }
+            if waits {
+                hccl.commit(handle);
+                hccl.wait(handle);
+            }
+            for fills in [!fills_late, fills_late].into_iter().filter(|_| core.rank() == 0) {
+                match fills {
+                    true => core.write(records, &record),
+                    false => _ = hccl.prepare(Call::BatchWrite { commit: true, records, count: 1, queue: 0 }),
+                }
+            }
+            if !waits {
+                hccl.commit(handle);
+            }
+            hccl.finalize();
+        });
+    });
+    checked.unwrap()
+}
+
+#[test]
+fn a_batch_write_on_a2_does_not_wait_for_the_tasks_before_it() {
+    batch_write_behind_a_round(true, false).assert_pass();
+    batch_write_behind_a_round(false, false).assert_fails(Rule::DataRace);
+    batch_write_behind_a_round(false, true).assert_fails(Rule::BadBatchWrite);
+}
