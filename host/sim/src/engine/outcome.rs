@@ -37,7 +37,8 @@ pub(crate) struct Outcome {
 impl Execution<'_> {
     pub(super) fn conclude(mut self) -> Result<Outcome, Error> {
         let complete = self.actors.iter().all(|(_, actor)| actor.state == State::Idle);
-        let hangs = !complete && self.end.is_none() && !self.is_held_back();
+        // Without a search, a loop that looks twice at the same value is only taken to wait.
+        let hangs = !complete && self.end.is_none() && !self.is_held_back() && !self.script.is_hasty;
         std::mem::take(&mut self.unexplained).into_iter().for_each(|error| self.explain(error));
         if hangs {
             self.diagnose_hang();
@@ -49,7 +50,9 @@ impl Execution<'_> {
         let (steps, marked) = self.recorded_steps();
         let jams = if complete && self.script.late.is_empty() { self.streams.suspects() } else { Suspects::default() };
         self.entangled |= jams.has_contention;
-        let review = if matches!(self.end, Some(End::OutOfTime)) { Review::default() } else { self.review() };
+        // An error counts only if the looks before it can happen together, however late it is.
+        let is_moot = matches!(self.end, Some(End::OutOfTime)) && !self.findings.drafts.iter().any(Draft::is_error);
+        let review = if is_moot { Review::default() } else { self.review() };
         let shown = |hold: &Hold| matches!(self.actors[hold.actor].wait(), Some(Wait::Word(..) | Wait::Spin(_)));
         let outcome = Outcome {
             jams,

@@ -293,10 +293,10 @@ impl Search<'_> {
         }
         let script = Script { is_hasty: true, printing: Printing::Drop, ..Script::default() };
         let outcome = self.execute(script.clone())?;
-        // Without a search, a loop that looks twice at the same value is taken to wait.
+        // A loop that is not searched may spend its budget of steps although it can end.
         let mut errors = outcome.drafts.iter().filter(|draft| draft.is_error()).peekable();
         let is_real = errors.peek().is_some() && errors.all(|draft| draft.rule != Rule::Deadlock);
-        if is_real && outcome.complete { Err(Interrupt::Failed(Box::new(Failure { script, outcome }))) } else { Ok(()) }
+        if is_real { Err(Interrupt::Failed(Box::new(Failure { script, outcome }))) } else { Ok(()) }
     }
 
     /// Turns a failure that another timing would show into one that happens.

@@ -88,6 +88,68 @@ fn two_cores_cannot_both_miss_each_others_flag() {
 }
 
 #[test]
+fn an_execution_that_cannot_happen_is_no_failure_when_time_ends_in_it() {
+    let checker = Checker::new(Platform::A3).ranks(1).blocks(2).time_budget(std::time::Duration::from_millis(50));
+    let checked = checker.max_steps(u64::MAX).check(|rank| {
+        let word = |index: u32| rank.window(0) + 64 * u64::from(index);
+        let [flags, missed] = [[0, 1], [2, 3]].map(|indices| indices.map(word));
+        rank.launch(KernelType::MixAiv10, |core| {
+            let me = core.index() as usize;
+            raise(core, flags[me], 1);
+            core.write(missed[me], &[i32::from(core.load_flag::<i32>(flags[1 - me]) == 0)]);
+        });
+        let both = missed.iter().all(|&word| rank.load::<i32>(word) == 1);
+        rank.expect(!both, "one has seen the other");
+        (0_u64..).take_while(|_| both).for_each(|lap| rank.store(missed[0], lap));
+    });
+    assert_eq!(checked.unwrap().verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn uncleared_flags_of_many_ranks_are_found_at_once_although_the_kernel_then_hangs() {
+    const RANKS: u32 = 8;
+    let checked = Checker::new(Platform::A3).ranks(RANKS).blocks(1).max_executions(10).check(|rank| {
+        for launch in 1..=2 {
+            rank.launch(KernelType::MixAiv10, |core| {
+                let row = |owner, sender: u32| core.window(owner) + 512 * u64::from(sender);
+                for peer in 0..RANKS {
+                    core.write(row(peer, core.rank()), &[launch]);
+                    core.write(row(peer, core.rank()) + FLAG, &[launch]);
+                }
+                for peer in 0..RANKS {
+                    while core.load_flag::<i32>(row(core.rank(), peer) + FLAG) == 0 {}
+                }
+                let rows = (0..RANKS).map(|peer| core.load::<i32>(row(core.rank(), peer)));
+                if rows.min() != Some(launch) {
+                    while core.load_flag::<i32>(core.window(0) + 2 * FLAG) == 0 {}
+                }
+            });
+            rank.barrier();
+        }
+    });
+    checked.unwrap().assert_fails(Rule::DataRace);
+}
+
+#[test]
+fn what_a_core_loads_after_a_look_may_be_overwritten_later() {
+    let report = windows_only(1, 2, |core| {
+        let window = core.window(0);
+        if core.index() == 0 {
+            raise(core, window + FLAG, 1);
+            core.sync_all();
+            core.write(window, &[7]);
+            return core.sync_all();
+        }
+        let seen = std::hint::black_box(core.load_flag::<i32>(window + FLAG));
+        core.expect(core.load::<i32>(window) == 0, "the word is not written before the barrier");
+        core.sync_all();
+        core.sync_all();
+        std::hint::black_box(seen);
+    });
+    report.assert_pass();
+}
+
+#[test]
 fn a_counter_is_a_barrier_for_many_cores_and_rounds() {
     let meet = |missing: i32| {
         windows_only(1, 8, |core| {

@@ -232,6 +232,10 @@ impl<'e, 'a> Trial<'e, 'a> {
             }
             Request::Private => Step::Stop(Stop::Effect(Effect { name: at.name, state: Some(0) })),
             Request::Load { address, bytes, kind } => match self.load(at, address, bytes, kind, views, notes) {
+                // A closure is put back by hearing its answers again, when memory may have changed.
+                true if self.engine.binding(id).is_none() => {
+                    Step::Go(Reply { answer: 0, ..self.engine.reply(id, &request) })
+                }
                 true => go(0),
                 false => effect,
             },
