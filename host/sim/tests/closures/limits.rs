@@ -35,14 +35,17 @@ fn impossible_sizes_are_refused_with_their_cause() {
 
 #[test]
 fn a_replay_file_of_version_one_still_opens() {
-    let file = r#"{"format":"hccl-sched replay","version":1,"platform":"A2","ranks":3,"blocks":2,"window_bytes":1024,
-        "ccu_revision":"a","sites":[[[1,2,3,0,0,0,0,0],{"suspect":true}]],"granules":[[0,2]],"skips":[5],
-        "hold":{"actor":{"rank":1,"slot":7},"call":4}}"#;
+    // As the first release wrote it.
+    let file = r#"{"blocks":2,"ccu_revision":"a","format":"hccl-sched replay","granules":[],"hold":null,
+        "platform":"A2","ranks":2,"sites":[[[30099,25456,31975,32033,32078,25083,0,0],
+        {"exact":false,"plain":false,"polls":true,"shared":false,"stateful":false,"suspect":false,"value_matters":true}]],
+        "skips":[1629405829793344015,7709923974867858797,14200669657296251648,16944419260206135342],
+        "version":1,"window_bytes":209715200}"#;
     let replay = Replay::from_json(file).unwrap();
-    assert_eq!((replay.platform(), replay.ranks(), replay.window_bytes()), (Platform::A2, 3, 1024));
+    assert_eq!((replay.platform(), replay.ranks(), replay.window_bytes()), (Platform::A2, 2, 200 << 20));
     assert_eq!(Replay::from_json(&replay.to_json()).unwrap(), replay);
     assert!(
-        Replay::from_json(&file.replace(":1,\"platform", ":3,\"platform"))
+        Replay::from_json(&file.replace("\"version\":1", "\"version\":3"))
             .unwrap_err()
             .to_string()
             .contains("version 3")
@@ -52,7 +55,7 @@ fn a_replay_file_of_version_one_still_opens() {
 #[test]
 fn a_replay_file_of_version_one_still_shows_its_failure() {
     let file = r#"{"format":"hccl-sched replay","version":1,"platform":"A2","ranks":3,"blocks":2,"window_bytes":1024,
-        "ccu_revision":"a","sites":[],"granules":[[0,0]],"skips":[5],"hold":null}"#;
+        "ccu_revision":"a","sites":[],"granules":[[0,0]],"skips":[5],"hold":{"actor":{"rank":1,"slot":7},"call":4}}"#;
     // Only the file has a third rank, and only a late look misses the 1.
     let replayed = |done: fn(i32) -> bool| {
         let kernel = |core: &Core| match (core.rank(), core.index()) {

@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
-use hccl_sched_sim::{Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Rank, ReduceOp, Report};
-
-use crate::program::{
-    COPIED, Collective, Line, MAX_GROUPS, MAX_TASKS, Node, Op, Poll, Probe, Program, REGISTERS, Source, Task, Value,
-    WINDOW_WORDS, WORDS, Word,
+use hccl_sched_sim::{
+    Call, Checker, Core, DataType, Gm, Handle, Hccl, Op as TilingOp, Platform, Rank, ReduceOp, Report,
 };
 
+use crate::program::{
+    COPIED, Line, MAX_GROUPS, MAX_RANKS, MAX_TASKS, Node, Op, Poll, Probe, Program, REGISTERS, Source, Theme, Value,
+    WINDOW_WORDS, WORDS, Word,
+};
+use crate::task::{Collective, Task};
+
 const MAX_EXECUTIONS: u64 = 2_000;
+const RING_SLOTS: u8 = 64;
 
 type Registers = [Value; REGISTERS];
 
@@ -19,13 +23,17 @@ struct Places {
     buffer: u64,
     /// The sizes and offsets of an AlltoAllvWrite: one word for each peer, in two halves.
     arrays: u64,
+    /// By task: the records of a BatchWrite.
+    records: [u64; MAX_TASKS],
+    /// How many rounds stand for one of the program's. Each word of the buffer is then the last of as many.
+    stretch: u8,
 }
 
 impl Places {
     fn address(self, gm: &Gm, word: Word) -> u64 {
         match word.index.checked_sub(WINDOW_WORDS) {
             None => gm.window(word.rank as u32) + 4 * u64::from(word.index),
-            Some(index) => self.buffer + 4 * u64::from(index),
+            Some(index) => self.buffer + 4 * (u64::from(self.stretch) * (u64::from(index) + 1) - 1),
         }
     }
 
@@ -50,9 +58,10 @@ impl Places {
         }
     }
 
-    fn prepare(self, gm: &Gm, task: Task, commit: bool, [counts, displacements]: [u64; 2]) -> Call {
-        let own = |index| self.address(gm, Word { rank: gm.rank() as usize, index });
-        let (send, recv, repeat) = (own(task.send), own(task.recv), task.repeat);
+    fn prepare(self, gm: &Gm, program: &Program, index: usize, commit: bool, arrays: [u64; 4]) -> Call {
+        let (task, rank) = (&program.tasks[index], gm.rank() as usize);
+        let own = |index| self.address(gm, Word { rank, index }) - 4 * u64::from(self.stretch - 1);
+        let (send, recv, repeat) = (own(task.send), own(task.recv), task.repeat * self.stretch);
         let (count, data_type, stride) = (1, DataType::Int32.raw(), repeat.into());
         match task.collective {
             Collective::AllReduce => {
@@ -66,12 +75,12 @@ impl Places {
             Collective::AlltoAllV => Call::AlltoAllV {
                 commit,
                 send,
-                send_counts: counts,
-                send_displs: displacements,
+                send_counts: arrays[0],
+                send_displs: arrays[1],
                 send_type: data_type,
                 recv,
-                recv_counts: counts,
-                recv_displs: displacements,
+                recv_counts: arrays[2],
+                recv_displs: arrays[3],
                 recv_type: data_type,
                 repeat,
             },
@@ -83,7 +92,36 @@ impl Places {
                 window_offset: 4 * (u64::from(task.recv) + u64::from(gm.rank())),
                 local_bytes: 4,
             },
+            Collective::BatchWrite => {
+                let count = task.counts[rank].iter().sum::<u8>().into();
+                Call::BatchWrite { commit, records: self.records[index], count, queue: 0 }
+            }
         }
+    }
+
+    /// The counts and displacements of an AlltoAllV: those for sending, then those for receiving.
+    fn blocks(self, task: &Task, rank: usize) -> [[u64; MAX_RANKS]; 4] {
+        let stretch = u64::from(self.stretch);
+        [
+            std::array::from_fn(|to| task.counts[rank][to].into()),
+            std::array::from_fn(|to| stretch * u64::from(task.send_displacement(rank, to))),
+            std::array::from_fn(|from| task.expected_count(from, rank).into()),
+            std::array::from_fn(|from| stretch * u64::from(task.recv_displacement(from, rank))),
+        ]
+    }
+
+    /// The records of a BatchWrite, in the chip's layout.
+    fn records(self, gm: &Gm, task: &Task) -> Vec<u64> {
+        let (rank, peer) = (gm.rank() as usize, (gm.rank() as usize + 1) % gm.ranks() as usize);
+        let record = |(source, target)| {
+            let source = self.address(gm, Word { rank, index: source });
+            let target = self.address(gm, Word { rank: peer, index: target });
+            match gm.platform() {
+                Platform::A2 => vec![source, target, 1, u64::from(DataType::Int32.raw()) | (peer as u64) << 32],
+                _ => vec![0, 0, 0, 4 << 32, source, target, 0, 0],
+            }
+        };
+        task.inputs(0, rank, peer).zip(task.outputs(0, rank, peer)).flat_map(record).collect()
     }
 }
 
@@ -151,25 +189,32 @@ impl<'a> Kernel<'a> {
     }
 
     fn perform(&mut self, op: &Op) {
-        let (program, core) = (self.program, self.core);
+        let (program, core, stretch) = (self.program, self.core, self.places.stretch);
         match *op {
             Op::Init { group } => {
                 self.clients[group] = Some(core.hccl_with(group, program.target.server, program.config));
             }
             Op::Prepare { task, commit } => {
-                let arrays = [[1; 3], [0, 1, 2].map(|peer| peer * u64::from(program.tasks[task].repeat))];
+                let arrays = self.places.blocks(&program.tasks[task], core.rank() as usize);
                 let pointers = arrays.each_ref().map(|array| array.as_ptr() as u64);
-                let call = self.places.prepare(core, program.tasks[task], commit, pointers);
+                let call = self.places.prepare(core, program, task, commit, pointers);
                 self.handles[task] = self.client_of(task).0.prepare(call);
             }
             Op::Commit(task) => {
                 let (client, handle) = self.client_of(task);
-                client.commit(handle);
+                (0..stretch).for_each(|_| client.commit(handle));
             }
             Op::Wait(task) => {
                 let (client, handle) = self.client_of(task);
-                client.wait(handle);
+                (0..stretch).for_each(|_| client.wait(handle));
             }
+            Op::Iterate { task, sync, register } => {
+                let (client, handle) = self.client_of(task);
+                let peers = &mut [0; MAX_RANKS][..program.tasks[task].unit.into()];
+                let has_more = client.iterate(sync, handle, peers);
+                self.registers[register] = if has_more { peers[peers.len() - 1] as Value } else { -1 };
+            }
+            Op::QueueBarrier => _ = self.client(0).call(Call::QueueBarrier { scope: 0, queue: 0 }),
             Op::GroupSync { group, after } => {
                 let (source, handle) = (program.tasks[after].group as i8, self.handles[after].0);
                 self.client(group).call(Call::InterHcclGroupSync { group: source, handle });
@@ -209,11 +254,22 @@ fn give_tiling(program: &Program, rank: &mut Rank) {
             (TilingOp::AlltoAll, Collective::AlltoAll),
             (TilingOp::AlltoAllV, Collective::AlltoAllV),
             (TilingOp::AlltoAllvWrite, Collective::AlltoAllvWrite),
+            (TilingOp::BatchWrite, Collective::BatchWrite),
         ];
         for (op, collective) in ops {
             if program.tasks.iter().any(|task| (task.group, task.collective) == (group, collective)) {
                 let mut config = rank.config(op, DataType::Int32);
                 config.set_group_name(format!("group{group}").as_bytes()).expect("the name is short");
+                match program.theme {
+                    Some(Theme::Steps { size }) if op == TilingOp::AlltoAllV => {
+                        config.set_step_size(size).expect("A3 has steps");
+                    }
+                    Some(Theme::Queues) => {
+                        config.set_queue_num(1);
+                        config.set_comm_block_num(program.blocks as u16);
+                    }
+                    _ => {}
+                }
                 configs.push(config);
             }
         }
@@ -227,7 +283,13 @@ fn run_host(program: &Program, rank: &mut Rank) {
     let peers = 0..u64::from(rank.ranks());
     let offsets = peers.clone().map(|peer| 4 * peer).chain(peers.clone().map(|peer| 4 * peer + 2));
     let arrays: Vec<u64> = std::iter::repeat_n(2, 2 * peers.count()).chain(offsets).collect();
-    let places = Places { buffer: rank.alloc("buffer", 4 * WORDS as u64), arrays: rank.alloc_with("arrays", &arrays) };
+    let stretch = if let Some(Theme::Ring { slots }) = program.theme { RING_SLOTS / slots } else { 1 };
+    let buffer = rank.alloc("buffer", 4 * WORDS as u64 * u64::from(stretch));
+    let mut places = Places { buffer, arrays: rank.alloc_with("arrays", &arrays), records: [0; MAX_TASKS], stretch };
+    for (index, task) in program.tasks.iter().enumerate().filter(|(_, task)| task.collective == Collective::BatchWrite)
+    {
+        places.records[index] = rank.alloc_with("records", &places.records(rank, task));
+    }
     give_tiling(program, rank);
     let (code, mut registers) = (&program.ranks[rank.rank() as usize], [0; REGISTERS]);
     for line in &code.host {

@@ -9,6 +9,7 @@ mod generator;
 mod interpreter;
 mod model;
 mod program;
+mod task;
 
 use hccl_sched_sim::{CcuRevision, Platform, ServerType};
 
@@ -48,6 +49,17 @@ const COMMON: &[&str] = &[
 ];
 const QUERY: &[&str] = &["Query once", "Query in a loop", "Query in batches", "Query in a litmus test"];
 const ON_CCU: &[&str] = &["AlltoAllvWrite", "AlltoAllV", "ReduceScatter", "Finalize<false>"];
+const ON_A2: &[&str] = &["ReduceScatter", "BatchWrite", "a BatchWrite behind a round"];
+const ON_A3: &[&str] = &[
+    "InterHcclGroupSync",
+    "AlltoAllV",
+    "Iterate<true>",
+    "Iterate<false>",
+    "BatchWrite",
+    "QueueBarrier between two tasks",
+];
+const UNEVEN: &[&str] = &["uneven counts", "a round as a barrier"];
+const RING: &[&str] = &["the ring wraps", "the ring wraps with followers", "a full ring defers rounds"];
 const LOOPS: &[&str] = &[
     "a sticky loop",
     "a toggling loop",
@@ -61,7 +73,7 @@ const LOOPS: &[&str] = &[
 
 fn closures(platform: Platform, server: ServerType, revision: CcuRevision) -> Family<'static> {
     let target = Target { platform, server, revision };
-    Family { target, mixes: &[Mix::Basic, Mix::Rich], check: &|program| Some(interpreter::check(program)) }
+    Family { target, mixes: &[Mix::Basic, Mix::Rich, Mix::Themed], check: &|program| Some(interpreter::check(program)) }
 }
 
 fn aicpu(platform: Platform) -> Family<'static> {
@@ -74,27 +86,27 @@ fn ccu(revision: CcuRevision) -> Family<'static> {
 
 #[test]
 fn aicpu_on_a2() {
-    agree(&aicpu(Platform::A2), 0, 600, &[COMMON, QUERY, &["ReduceScatter"]].concat());
+    agree(&aicpu(Platform::A2), 0, 600, &[COMMON, QUERY, ON_A2].concat());
 }
 
 #[test]
 fn aicpu_on_a3() {
-    agree(&aicpu(Platform::A3), 1_000_000, 600, &[COMMON, QUERY, &["InterHcclGroupSync", "AlltoAllV"]].concat());
+    agree(&aicpu(Platform::A3), 1_000_000, 600, &[COMMON, QUERY, ON_A3, UNEVEN].concat());
 }
 
 #[test]
 fn aicpu_on_950() {
-    agree(&aicpu(Platform::Ascend950), 2_000_000, 600, &[COMMON, QUERY].concat());
+    agree(&aicpu(Platform::Ascend950), 2_000_000, 600, &[COMMON, QUERY, UNEVEN].concat());
 }
 
 #[test]
 fn ccu_revision_a() {
-    agree(&ccu(CcuRevision::A), 3_000_000, 600, &[COMMON, ON_CCU].concat());
+    agree(&ccu(CcuRevision::A), 3_000_000, 600, &[COMMON, ON_CCU, UNEVEN, RING].concat());
 }
 
 #[test]
 fn ccu_revision_b() {
-    agree(&ccu(CcuRevision::B), 4_000_000, 600, &[COMMON, ON_CCU].concat());
+    agree(&ccu(CcuRevision::B), 4_000_000, 600, &[COMMON, ON_CCU, UNEVEN, RING].concat());
 }
 
 #[test]

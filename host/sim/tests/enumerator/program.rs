@@ -4,6 +4,8 @@ use std::fmt;
 
 use hccl_sched_sim::{CcuRevision, CoreId, KernelType, Platform, ServerConfig, ServerType};
 
+use crate::task::{Collective, Task};
+
 /// A rank's memory is words: first its window, which starts zeroed, then a buffer, which starts uninitialised.
 pub(crate) const WINDOW_WORDS: u8 = 48;
 pub(crate) const WORDS: usize = 80;
@@ -43,6 +45,7 @@ pub(crate) struct Program {
     pub(crate) config: ServerConfig,
     /// The communicators of every launch. Without one, no server starts.
     pub(crate) groups: usize,
+    pub(crate) theme: Option<Theme>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) ranks: Vec<RankCode>,
 }
@@ -54,24 +57,20 @@ pub(crate) struct RankCode {
     pub(crate) kernels: Vec<Vec<Vec<Line>>>,
 }
 
-/// The arguments of a Prepare. The count is one word, and the stride is `repeat`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Task {
-    pub(crate) group: usize,
-    pub(crate) collective: Collective,
-    pub(crate) send: u8,
-    pub(crate) recv: u8,
-    pub(crate) repeat: u8,
-}
-
+/// A rarer use of the server, to which a whole program is given. It has one communicator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Collective {
-    AllReduce,
-    AllGather,
-    ReduceScatter,
-    AlltoAll,
-    AlltoAllV,
-    AlltoAllvWrite,
+pub(crate) enum Theme {
+    /// AlltoAllV whose counts differ, and may be 0.
+    Uneven,
+    /// Fine-grained AlltoAllV with this `stepSize`, and Iterate.
+    Steps { size: u8 },
+    /// BatchWrite among the collectives of A2.
+    BatchWrite,
+    /// BatchWrite on A3, where each core has a queue.
+    Queues,
+    /// The CCU's ring wraps around. 64 slots give too many states, so the enumerator's ring has only these, and for
+    /// the checker each round, Commit and Wait stands for `64 / slots` of them.
+    Ring { slots: u8 },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,6 +128,13 @@ pub(crate) enum Op {
     },
     Commit(usize),
     Wait(usize),
+    /// The register gets the last peer in the array, or -1 if there are no more.
+    Iterate {
+        task: usize,
+        sync: bool,
+        register: Register,
+    },
+    QueueBarrier,
     GroupSync {
         group: usize,
         after: usize,
@@ -256,6 +262,14 @@ impl Word {
 }
 
 impl Program {
+    pub(crate) fn has_queues(&self) -> bool {
+        self.theme == Some(Theme::Queues)
+    }
+
+    pub(crate) fn has_batch_write(&self) -> bool {
+        self.tasks.iter().any(|task| task.collective == Collective::BatchWrite)
+    }
+
     /// The code of every host, and of every core in every launch.
     pub(crate) fn listings(&mut self) -> impl Iterator<Item = &mut Vec<Line>> {
         self.ranks.iter_mut().flat_map(|rank| std::iter::once(&mut rank.host).chain(rank.kernels.iter_mut().flatten()))
@@ -305,8 +319,9 @@ impl fmt::Display for Line {
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { target, kernel_type, blocks, config, groups, .. } = self;
-        writeln!(f, "{target:?}\n{} ranks, {kernel_type:?} x {blocks}, {config:?}, {groups} groups", self.ranks.len())?;
+        let Self { target, kernel_type, blocks, config, groups, theme, .. } = self;
+        writeln!(f, "{target:?}, theme {theme:?}")?;
+        writeln!(f, "{} ranks, {kernel_type:?} x {blocks}, {config:?}, {groups} groups", self.ranks.len())?;
         self.tasks.iter().enumerate().try_for_each(|(index, task)| writeln!(f, "task {index}: {task:?}"))?;
         let mut list = |title: String, lines: &[Line]| {
             lines.first().iter().try_for_each(|_| writeln!(f, "{title}"))?;

@@ -70,7 +70,7 @@ impl Draft {
             [_, ..] if self.chance(50) => {
                 self.note("Query in a litmus test");
                 let task = self.pick(queryable);
-                (Source::Query(task), (0..=self.program.tasks[task].repeat as Value).collect())
+                (Source::Query(task), (0..=self.program.tasks[task].turns() as Value).collect())
             }
             _ => (Source::Flag(word), values.clone()),
         };

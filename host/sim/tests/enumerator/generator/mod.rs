@@ -4,17 +4,21 @@
 //! the whole does not hang either. Nothing relies on that: the enumerator says what a program does.
 
 mod automaton;
+mod batch;
 mod litmus;
 mod message;
 mod mutate;
 mod queue;
+mod tasks;
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use hccl_sched_sim::{CoreId, CoreKind, CoreType, KernelType, ServerConfig};
+use hccl_sched_sim::{CoreId, CoreKind, CoreType, KernelType, Platform, ServerConfig};
 
-use crate::program::{Line, Op, Program, RankCode, Register, Target, Test, Value, WINDOW_WORDS, Word};
+use crate::program::{
+    Line, Op, Poll, Program, RankCode, Register, Source, Target, Test, Theme, Value, WINDOW_WORDS, Word,
+};
 
 /// A program, and what went into it.
 pub(crate) struct Case {
@@ -29,6 +33,8 @@ pub(crate) enum Mix {
     Basic,
     /// Also automata and rarer calls.
     Rich,
+    /// Rich, with a server and a [`Theme`].
+    Themed,
     /// Mostly automata, on AIVs without a server.
     Loops,
 }
@@ -65,6 +71,11 @@ struct Draft {
 
 fn beat(places: impl IntoIterator<Item = Place>, op: Op) -> Beat {
     places.into_iter().map(|place| (place, op.clone().into())).collect()
+}
+
+/// The plainest polling loop.
+fn until(source: Source, test: Test, keep: Option<Register>) -> Op {
+    Op::Poll(Poll { until: vec![(source, test)], any: false, keep, waited: None, previous: None })
 }
 
 /// Loads a word and expects a value, if the registers pass `when`.
@@ -158,10 +169,14 @@ impl Draft {
     fn launch(&mut self) -> Vec<Beat> {
         (self.free_window, self.free_buffer, self.free_flag_id) = (0, WINDOW_WORDS, 0);
         let crowded = self.ranks() * self.program.cores.len() > 3;
-        let mut queue = (self.program.groups > 0).then(|| self.queue());
+        let has_queues = self.program.has_queues();
+        let mut queue = (self.program.groups > 0).then(|| if has_queues { self.core_queues() } else { self.queue() });
         let mut body = queue.as_mut().map(|queue| std::mem::take(&mut queue.body)).unwrap_or_default();
         let (messages, litmus) = match queue {
-            Some(_) if crowded => self.pick(&[(0, false), (0, false), (0, false), (0, false), (1, false), (0, true)]),
+            Some(_) if has_queues => (usize::from(!crowded && self.chance(20)), false),
+            Some(_) if crowded || self.mix == Mix::Themed => {
+                self.pick(&[(0, false), (0, false), (0, false), (0, false), (1, false), (0, true)])
+            }
             Some(_) => self.pick(&[(0, false), (0, false), (1, false), (0, true)]),
             None if self.mix == Mix::Loops => self.pick(&[(1, false), (0, true), (0, true), (0, true), (0, true)]),
             None => self.pick(&[(1, false), (1, false), (2, false), (0, true), (0, true), (0, true), (1, true)]),
@@ -182,10 +197,25 @@ impl Draft {
     }
 }
 
+fn theme(rng: &mut Rng, target: Target) -> Theme {
+    let (steps, ring) = (Theme::Steps { size: 1 }, Theme::Ring { slots: 1 });
+    let themes: &[_] = match target.platform {
+        _ if target.is_ccu() => &[Theme::Uneven, ring, ring, Theme::Ring { slots: 2 }],
+        Platform::A2 => &[Theme::BatchWrite],
+        Platform::A3 => &[Theme::Uneven, steps, steps, Theme::Queues, Theme::Queues],
+        _ => &[Theme::Uneven],
+    };
+    themes[rng.usize(..themes.len())]
+}
+
 /// The sizes and the set-up of a program. Most are small, as the states grow exponentially with the cores.
 fn shape(rng: &mut Rng, target: Target, mix: Mix) -> Program {
-    let served = mix != Mix::Loops && rng.u32(..100) < 60;
+    let mut theme = (mix == Mix::Themed).then(|| theme(rng, target));
+    let served = theme.is_some() || mix != Mix::Loops && rng.u32(..100) < 60;
     let sizes: &[(usize, u16)] = match served {
+        _ if matches!(theme, Some(Theme::Ring { slots: 1 } | Theme::Queues)) => &[(2, 1), (2, 2), (2, 2)],
+        _ if matches!(theme, Some(Theme::Ring { .. })) => &[(2, 1)],
+        _ if theme.is_some() => &[(2, 1), (2, 1), (2, 1), (2, 1), (2, 2), (3, 1)],
         true => {
             &[(1, 1), (1, 2), (1, 2), (1, 3), (1, 3), (2, 1), (2, 1), (2, 2), (2, 2), (2, 2), (2, 3), (3, 1), (3, 2)]
         }
@@ -193,8 +223,11 @@ fn shape(rng: &mut Rng, target: Target, mix: Mix) -> Program {
     };
     let possible: Vec<_> = sizes.iter().filter(|(ranks, _)| *ranks as u32 >= target.platform.min_ranks()).collect();
     let &(ranks, count) = possible[rng.usize(..possible.len())];
+    if let Some(Theme::Steps { size }) = &mut theme {
+        *size = if rng.u32(..4) == 0 { ranks as u8 } else { 1 };
+    }
     let (kernel_type, aics) = match count {
-        _ if mix == Mix::Loops => (KernelType::MixAiv10, 0),
+        _ if mix == Mix::Loops || theme == Some(Theme::Queues) => (KernelType::MixAiv10, 0),
         2 if rng.u32(..4) == 0 => (KernelType::MixAic11, 1),
         3 if rng.u32(..3) == 0 => (KernelType::MixAic12, 1),
         _ => (KernelType::MixAiv10, 0),
@@ -206,13 +239,15 @@ fn shape(rng: &mut Rng, target: Target, mix: Mix) -> Program {
         CoreKind::Aic => CoreType::OnAic,
         CoreKind::Aiv => CoreType::OnAiv,
     };
+    let may_have_two = served && theme.is_none() && ranks * usize::from(count) <= 2;
     Program {
         target,
         kernel_type,
         blocks: if aics == 0 { count.into() } else { 1 },
         cores,
         config: ServerConfig { core_type, block_id: worker.index.into() },
-        groups: usize::from(served) + usize::from(served && ranks * usize::from(count) <= 2 && rng.u32(..3) == 0),
+        groups: usize::from(served) + usize::from(may_have_two && rng.u32(..3) == 0),
+        theme,
         tasks: Vec::new(),
         ranks: vec![RankCode { host: Vec::new(), kernels: Vec::new() }; ranks],
     }

@@ -2,8 +2,9 @@
 
 use hccl_sched_sim::{CcuRevision, CoreType, Platform};
 
-use super::{Beat, Draft, Place, SCRATCH, beat, expect};
-use crate::program::{Collective, Line, Op, Poll, Register, Source, Task, Test, Value, Word};
+use super::{Beat, Draft, Place, SCRATCH, beat, expect, until};
+use crate::program::{Line, Op, Register, Source, Test, Theme, Value, Word};
+use crate::task::{Collective, Task};
 
 /// Holds the latest result of Query.
 const FINISHED: Register = 1;
@@ -20,6 +21,7 @@ pub(super) struct Queue {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Style {
     Wait,
+    Iterate,
     QueryLoop,
     /// Asks again only when the last answer is used up, and so handles several rounds at a time.
     QueryInBatches,
@@ -35,6 +37,8 @@ enum Style {
 #[derive(Clone, Copy)]
 struct Plan {
     style: Style,
+    /// Whether `Iterate<false>` names the blocks to fill.
+    asks: bool,
     prepared: bool,
     committed: u8,
     awaited: u8,
@@ -54,82 +58,8 @@ impl Draft {
         callers
     }
 
-    fn tasks(&mut self) -> Vec<Task> {
-        let (ranks, target) = (self.ranks() as u8, self.program.target);
-        let crowded = self.ranks() * self.program.cores.len() > 3;
-        let repeats = match crowded {
-            _ if self.program.groups == 2 => self.pick::<&[u8]>(&[&[1, 1], &[2, 1], &[1, 1, 1]]),
-            true => self.pick::<&[u8]>(&[&[1], &[1], &[1], &[2], &[1, 1]]),
-            false => self.pick::<&[u8]>(&[&[1], &[2], &[3], &[1, 1], &[2, 1], &[1, 2], &[2, 2], &[1, 1, 1]]),
-        };
-        let mut tasks = Vec::new();
-        for (index, &repeat) in repeats.iter().enumerate() {
-            // Only the first group's window is among the words.
-            let may_write = target.is_ccu() && repeat == 1 && index % self.program.groups == 0;
-            let (collective, inputs, outputs) = match self.rng.u32(..4) {
-                _ if may_write && self.chance(40) => (Collective::AlltoAllvWrite, ranks, 0),
-                0 => (Collective::AllGather, 1, ranks),
-                // The AICPU client of 950 finds the tilings of two ops only.
-                1 if target.is_ccu() || target.platform != Platform::Ascend950 => (Collective::AlltoAll, ranks, ranks),
-                _ => (Collective::AllReduce, 1, 1),
-            };
-            let collective = match collective {
-                Collective::AlltoAll if self.enriches(40) => Collective::ReduceScatter,
-                Collective::AlltoAll if target.platform != Platform::A2 && self.enriches(70) => Collective::AlltoAllV,
-                _ => collective,
-            };
-            self.features.extend((collective == Collective::ReduceScatter).then_some("ReduceScatter"));
-            self.features.extend((collective == Collective::AlltoAllV).then_some("AlltoAllV"));
-            let send = self.free_buffer;
-            self.free_buffer += (inputs + outputs) * repeat;
-            let recv = if outputs == 0 { self.window_words(0, ranks).index } else { send + inputs * repeat };
-            self.features.extend((repeat > 1).then_some("repeat"));
-            self.features.extend((outputs == 0).then_some("AlltoAllvWrite"));
-            tasks.push(Task { group: index % self.program.groups, collective, send, recv, repeat });
-        }
-        tasks
-    }
-
-    fn input_value(&self, rank: usize, index: u8) -> Value {
-        1 + (3 * rank as Value + index as Value + 5 * self.epoch) % 11
-    }
-
-    /// Writes the input of a round on every rank.
-    fn fill(&self, core: Option<usize>, task: Task, round: u8) -> Beat {
-        let to_each = !matches!(task.collective, Collective::AllReduce | Collective::AllGather);
-        let blocks = if to_each { self.ranks() as u8 } else { 1 };
-        let stores = |rank| {
-            (0..blocks).map(|block| task.send + round + block * task.repeat).map(move |index| {
-                (Place { rank, core }, Op::Store(Word { rank, index }, self.input_value(rank, index)).into())
-            })
-        };
-        (0..self.ranks()).flat_map(stores).collect()
-    }
-
-    /// Expects one word of a round's output on every rank.
-    fn consume(&mut self, core: Option<usize>, when: &[(Register, Test)], task: Task, round: u8) -> Beat {
-        let mut lines = Vec::new();
-        for rank in 0..self.ranks() {
-            let from = self.rng.usize(..self.ranks());
-            let (input, output) = (task.send + round, task.recv + round + from as u8 * task.repeat);
-            let (index, value) = match task.collective {
-                Collective::AllReduce => {
-                    (task.recv + round, (0..self.ranks()).map(|r| self.input_value(r, input)).sum())
-                }
-                Collective::ReduceScatter => {
-                    let block = input + rank as u8 * task.repeat;
-                    (task.recv + round, (0..self.ranks()).map(|r| self.input_value(r, block)).sum())
-                }
-                Collective::AllGather => (output, self.input_value(from, input)),
-                _ => (output, self.input_value(from, input + rank as u8 * task.repeat)),
-            };
-            lines.extend(expect(Place { rank, core }, when, Word { rank, index }, value));
-        }
-        lines
-    }
-
     /// Has the input of these rounds written, by the host or by a core, before the worker goes on.
-    fn provide(&mut self, queue: &mut Queue, task: Task, rounds: std::ops::Range<u8>) {
+    pub(super) fn provide(&mut self, queue: &mut Queue, task: Task, rounds: std::ops::Range<u8>) {
         let core = self.chance(50).then(|| self.pick(&self.all_cores()));
         let stores: Beat = rounds.flat_map(|round| self.fill(core, task, round)).collect();
         let Some(core) = core else { return self.before.push(stores) };
@@ -148,34 +78,49 @@ impl Draft {
         }
     }
 
-    fn observe(&mut self, queue: &mut Queue, style: Style, index: usize, round: u8) {
-        let (task, ended) = (self.program.tasks[index], Test::AtLeast(round as Value + 1));
-        let mut reader = self.pick(&queue.callers);
-        let poll = |keep| {
-            Op::Poll(Poll {
-                until: vec![(Source::Query(index), ended)],
-                any: false,
-                keep,
-                waited: None,
-                previous: None,
-            })
+    /// Calls Iterate on all callers, and expects the peer of this turn, or none past the last.
+    fn iterate(&mut self, queue: &mut Queue, index: usize, sync: bool, turn: u8) {
+        self.note(if sync { "Iterate<true>" } else { "Iterate<false>" });
+        let (task, ranks) = (self.program.tasks[index], self.ranks() as Value);
+        let lines = |place: Place| {
+            let distance = if sync { -(turn as Value) } else { turn as Value };
+            let peer = if turn < task.turns() { (place.rank as Value + distance).rem_euclid(ranks) } else { -1 };
+            let wrong = Line { when: vec![(SCRATCH, Test::IsNot(peer))], op: Op::Fail };
+            [(place, Op::Iterate { task: index, sync, register: SCRATCH }.into()), (place, wrong)]
         };
+        queue.body.push(self.everywhere(&queue.callers).into_iter().flat_map(lines).collect());
+    }
+
+    fn observe(&mut self, queue: &mut Queue, style: Style, index: usize, round: u8) {
+        let task = self.program.tasks[index];
+        let turns = task.turns_of(round).end;
+        let (mut reader, ended) = (self.pick(&queue.callers), Test::AtLeast(turns as Value));
+        let poll = |keep| Some(until(Source::Query(index), ended, keep));
         let (feature, when, op) = match style {
-            Style::Wait => ("Wait", None, Op::Wait(index)),
+            Style::Wait => ("Wait", None, Some(Op::Wait(index))),
+            Style::Iterate => {
+                self.iterate(queue, index, true, turns - 1);
+                if turns == task.turns() && self.chance(50) {
+                    self.iterate(queue, index, true, turns);
+                }
+                ("Iterate<true>", None, None)
+            }
             Style::QueryLoop => ("Query in a loop", None, poll(None)),
             Style::QueryInBatches => {
                 reader = queue.callers[index % queue.callers.len()];
-                let used_up = (round > 0).then_some((FINISHED, Test::Below(round as Value + 1)));
+                let used_up = (round > 0).then_some((FINISHED, Test::Below(turns as Value)));
                 ("Query in batches", used_up, poll(Some(FINISHED)))
             }
-            Style::QueryOnce => ("Query once", None, Op::Sample(FINISHED, Source::Query(index))),
+            Style::QueryOnce => ("Query once", None, Some(Op::Sample(FINISHED, Source::Query(index)))),
             Style::Peek => return self.peek(queue, reader, task, round),
             Style::Never => return self.consume_on_the_host(task, round),
         };
         self.note(feature);
         let observers = if style == Style::Wait { queue.callers.clone() } else { vec![reader] };
-        let line = Line { when: when.into_iter().collect(), op };
-        queue.body.push(self.everywhere(&observers).into_iter().map(|place| (place, line.clone())).collect());
+        if let Some(op) = op {
+            let line = Line { when: when.into_iter().collect(), op };
+            queue.body.push(self.everywhere(&observers).into_iter().map(|place| (place, line.clone())).collect());
+        }
         let guard = [(FINISHED, ended)];
         let when = if style == Style::QueryOnce { &guard[..] } else { &[] };
         if when.is_empty() && self.chance(25) {
@@ -189,10 +134,9 @@ impl Draft {
             0..7 => queue.body.push(self.consume(Some(reader), when, task, round)),
             7 if when.is_empty() => {
                 self.note("a round's input is reused");
-                let reuse = |rank| Op::Store(Word { rank, index: task.send + round }, 20).into();
-                queue
-                    .body
-                    .push((0..self.ranks()).map(|rank| (Place { rank, core: Some(reader) }, reuse(rank))).collect());
+                let words = (0..self.ranks()).filter_map(|rank| self.inputs(task, round, rank).first().copied());
+                let reuse = |word: Word| (Place { rank: word.rank, core: Some(reader) }, Op::Store(word, 20).into());
+                queue.body.push(words.map(reuse).collect());
             }
             _ => self.consume_on_the_host(task, round),
         }
@@ -201,13 +145,15 @@ impl Draft {
     fn peek(&mut self, queue: &mut Queue, reader: usize, task: Task, round: u8) {
         let poll = |(place, line): (Place, Line)| {
             let Op::Load(_, word) = line.op else { return None };
-            let until = vec![(Source::Flag(word), Test::IsNot(0))];
-            Some((place, Op::Poll(Poll { until, any: false, keep: None, waited: None, previous: None }).into()))
+            Some((place, until(Source::Flag(word), Test::IsNot(0), None).into()))
         };
         queue.body.push(self.consume(Some(reader), &[], task, round).into_iter().filter_map(poll).collect());
     }
 
     fn consume_on_the_host(&mut self, task: Task, round: u8) {
+        if task.collective == Collective::BatchWrite && self.chance(80) {
+            self.after.push(beat(self.hosts(), Op::HostBarrier));
+        }
         let lines = self.consume(None, &[], task, round);
         self.after.push(lines);
     }
@@ -222,6 +168,23 @@ impl Draft {
         let (host, sum) = (self.pick(&self.hosts()), self.rng.i8(0..=2 * self.ranks() as Value + 1));
         let load = Op::Load(SCRATCH, Word { rank: host.rank, index: task.recv });
         self.after.push(vec![(host, load.into()), (host, Line { when: vec![(SCRATCH, Test::Is(sum))], op: Op::Fail })]);
+    }
+
+    /// Relies on the rounds to order two ranks, which they do only where data flows.
+    fn lean_on_rounds(&mut self, queue: &mut Queue) {
+        let mut workers = self.everywhere(&queue.callers[..1]);
+        self.rng.shuffle(&mut workers);
+        let last = self.program.tasks[self.program.tasks.len() - 1];
+        if last.collective != Collective::BatchWrite {
+            self.note("a round as a barrier");
+            let word = self.window_words(workers[0].rank, 1);
+            queue.body.insert(0, beat([workers[0]], Op::Store(word, self.epoch)));
+            queue.body.push(expect(workers[1], &[], word, self.epoch));
+        } else if self.program.tasks[0].collective != Collective::BatchWrite {
+            self.note("a BatchWrite behind a round");
+            let target = Word { rank: workers[0].rank, index: last.recv };
+            queue.body.insert(0, beat([workers[0]], Op::Store(target, 20)));
+        }
     }
 
     /// Holds `index` back until the task before it, which is in the other group, has ended.
@@ -248,8 +211,12 @@ impl Draft {
             true => &[Wait],
             false => &[Wait, Wait, Wait, Wait, QueryLoop, QueryInBatches, QueryOnce, Never],
         };
-        let plan = |style| Plan { style, prepared: false, committed: 0, awaited: 0 };
-        let mut plans: Vec<_> = tasks.iter().map(|_| plan(self.pick(styles))).collect();
+        let plan = |task: &Task| {
+            let style = if task.steps > 1 && self.chance(60) { Iterate } else { self.pick(styles) };
+            let asks = task.steps > 1 && style != Iterate && self.chance(70);
+            Plan { style, asks, prepared: false, committed: 0, awaited: 0 }
+        };
+        let mut plans: Vec<_> = tasks.iter().map(plan).collect();
         let last = tasks.len() - 1;
         let sums_answers = !target.is_ccu()
             && last > 0
@@ -258,31 +225,34 @@ impl Draft {
         if sums_answers {
             plans[last].awaited = 1;
         } else if target.is_ccu() && self.chance(20) {
-            plans[last].style = self.pick(&[Never, Never, Peek]);
+            plans[last].style = if self.program.theme.is_some() { Never } else { self.pick(&[Never, Never, Peek]) };
         }
 
-        while plans.iter().zip(&tasks).any(|(plan, task)| plan.awaited.min(plan.committed) < task.repeat) {
+        while plans.iter().zip(&tasks).any(|(plan, task)| plan.awaited.min(plan.committed) < task.calls()) {
             let index = self.rng.usize(..tasks.len());
             let (task, plan) = (tasks[index], plans[index]);
             let earlier = || plans[..index].iter().zip(&tasks);
-            let earlier_committed = earlier().all(|(plan, task)| plan.committed == task.repeat);
-            let earlier_awaited = earlier().all(|(plan, task)| plan.awaited == task.repeat);
+            let earlier_committed = earlier().all(|(plan, task)| plan.committed == task.calls());
+            let earlier_awaited = earlier().all(|(plan, task)| plan.awaited == task.calls());
             // Only the AICPU takes Commits and Waits out of order.
             let may_commit = earlier_committed || !target.is_ccu();
             if !plan.prepared && earlier().all(|(plan, _)| plan.prepared) {
-                let commit = may_commit && !(sums_answers && index == last) && self.chance(50);
+                let commit = may_commit && !(sums_answers && index == last) && !plan.asks && self.chance(50);
                 if groups.len() > 1 && index > 0 && target.platform == Platform::A3 && self.chance(70) {
                     self.chain(&mut queue, index);
                 }
-                if commit {
-                    self.note("Prepare with commit");
-                    self.provide(&mut queue, task, 0..task.repeat);
-                    plans[index].committed = task.repeat;
+                self.features.extend(commit.then_some("Prepare with commit"));
+                if commit || task.collective == Collective::BatchWrite {
+                    self.provide(&mut queue, task, 0..task.calls());
+                    plans[index].committed = task.calls();
                 }
                 queue.body.push(beat(callers.clone(), Op::Prepare { task: index, commit }));
                 plans[index].prepared = true;
-            } else if plan.prepared && plan.committed < task.repeat && may_commit && self.chance(60) {
+            } else if plan.prepared && plan.committed < task.calls() && may_commit && self.chance(60) {
                 self.note("Commit");
+                if plan.asks {
+                    self.iterate(&mut queue, index, false, task.turns_of(plan.committed).end - 1);
+                }
                 match sums_answers && index == last {
                     true => self.sum_answers(&mut queue, task),
                     false => self.provide(&mut queue, task, plan.committed..plan.committed + 1),
@@ -292,7 +262,23 @@ impl Draft {
             } else if plan.awaited < plan.committed && earlier_committed && (earlier_awaited || !target.is_ccu()) {
                 self.observe(&mut queue, plan.style, index, plan.awaited);
                 plans[index].awaited += 1;
+                // A follower that is a whole ring ahead takes an old signal for its own.
+                if matches!(self.program.theme, Some(Theme::Ring { .. })) && self.chance(50) {
+                    queue.body.push(self.barrier());
+                }
             }
+            if let Some(Theme::Ring { slots }) = self.program.theme
+                && plans.iter().map(|plan| plan.committed - plan.awaited).sum::<u8>() > slots
+            {
+                self.note("a full ring defers rounds");
+            }
+        }
+        let theme = self.program.theme;
+        match theme {
+            Some(Theme::Ring { .. }) if queue.callers.len() > 1 => self.note("the ring wraps with followers"),
+            Some(Theme::Ring { .. }) => self.note("the ring wraps"),
+            Some(_) if self.chance(60) => self.lean_on_rounds(&mut queue),
+            _ => {}
         }
 
         if queue.callers.len() > 1 && self.chance(90) {

@@ -6,8 +6,9 @@ use hccl_sched_sim::Platform;
 
 use super::state::{Message, Phase, SLOTS, Who};
 use super::threads::Progress::{self, At, Blocked, Done};
-use super::{Machine, Moved};
+use super::{Machine, Moved, Servers};
 use crate::program::Op;
+use crate::task::Collective;
 
 /// What the server stores in the slot of FINALIZE.
 const MARKER: u8 = 99;
@@ -18,15 +19,16 @@ impl Machine<'_> {
         match *op {
             Op::Prepare { task, commit } if step == 1 => {
                 let message = Message::Task { task, round: 0 };
+                let commit = commit || tasks[task].collective == Collective::BatchWrite;
                 self.post(who, tasks[task].group, self[who].slot[task], message, if commit { At(2) } else { Done })
             }
-            Op::Prepare { task, .. } => self.grant(who, task, tasks[task].repeat),
-            Op::Commit(task) => self.grant(who, task, 1),
-            Op::Wait(task) => {
-                if self.finished(who, task) <= self[who].waited[task] {
+            Op::Prepare { task, .. } => self.grant(who, task, tasks[task].turns()),
+            Op::Commit(task) => self.grant(who, task, tasks[task].unit),
+            Op::Wait(task) | Op::Iterate { task, .. } => {
+                if self.finished(who, task) < self[who].waited[task] + tasks[task].unit {
                     return Blocked;
                 }
-                self[who].waited[task] += 1;
+                self[who].waited[task] += tasks[task].unit;
                 Done
             }
             Op::GroupSync { group, after } => {
@@ -47,6 +49,8 @@ impl Machine<'_> {
             return Blocked;
         }
         *word = message.pack();
+        // Only posts wait for a reader, and only for a slot that is in use twice, so it can as well be prompt.
+        while (0..self.program.groups).any(|group| self.step_reader(who.rank, group)) {}
         then
     }
 
@@ -84,14 +88,22 @@ impl Machine<'_> {
         work.iter().position(|&message| message == Message::Task { task, round: 0 }.pack())
     }
 
+    /// Starts the copies of a BatchWrite, if such servers do so at this point.
+    fn issue(&mut self, rank: usize, task: usize, servers: Servers) {
+        if self.program.tasks[task].collective == Collective::BatchWrite && self.servers == servers {
+            self.ranks[rank].lanes[0].push(Message::Task { task, round: 0 });
+        }
+    }
+
     /// The reader takes the slots in order, and hands them to the executor.
-    pub(super) fn step_reader(&mut self, rank: usize, group: usize) -> bool {
+    fn step_reader(&mut self, rank: usize, group: usize) -> bool {
         let queue = &self.ranks[rank].groups[group];
         let slot = queue.work.iter().take_while(|&&message| message != 0).count();
         match Message::unpack(queue.messages[slot]) {
             None => return false,
             Some(_) if queue.work.contains(&Message::Stop.pack()) => return false,
             Some(Message::GroupSync { after }) if self.slot_read(rank, after).is_none() => return false,
+            Some(Message::Task { task, .. }) => self.issue(rank, task, Servers::Eager),
             Some(_) => {}
         }
         let queue = &mut self.ranks[rank].groups[group];
@@ -109,26 +121,29 @@ impl Machine<'_> {
                 if queue.allowed[slot] <= queue.round {
                     return Ok(false);
                 }
-                if !on_a3 && queue.round + 1 == tasks[task].repeat {
+                if !on_a3 && queue.round + 1 == tasks[task].turns() {
                     queue.allowed[slot] = 0;
                 }
-                (queue.task, queue.phase) = (task as u8, Phase::Started);
+                let meets = tasks[task].collective != Collective::BatchWrite;
+                (queue.task, queue.phase) = (task as u8, if meets { Phase::Started } else { Phase::Transferred });
+                self.issue(rank, task, Servers::Patient);
             }
             (Phase::Transferred, Some(Message::Task { task, .. })) => {
                 (queue.round, queue.phase) = (queue.round + 1, Phase::Idle);
                 queue.finished[slot] = queue.round;
-                if queue.round == tasks[task].repeat {
+                if queue.round == tasks[task].turns() {
                     (queue.slot, queue.round) = (queue.slot + 1, 0);
                 }
             }
             (_, Some(Message::Task { .. })) => return self.transfer(rank, group),
             (_, Some(Message::GroupSync { after })) => {
                 let source = self.slot_read(rank, after).expect("the reader has waited for it");
-                if self.ranks[rank].groups[tasks[after].group].finished[source] < tasks[after].repeat {
+                if self.ranks[rank].groups[tasks[after].group].finished[source] < tasks[after].turns() {
                     return Ok(false);
                 }
                 self.ranks[rank].groups[group].slot += 1;
             }
+            (_, Some(Message::Barrier)) => unreachable!("only a core's own queue has barriers"),
             // On 950 the marker does not wait for the executor, but Finalize has done so before it posts.
             (_, Some(Message::Stop)) => {
                 if on_a3 {

@@ -4,7 +4,8 @@ use hccl_sched_sim::{CcuRevision, CoreKind, CoreType};
 
 use super::state::Who;
 use super::{Failure, Machine};
-use crate::program::{Op, Task};
+use crate::program::{Op, Value};
+use crate::task::{Collective, Task};
 
 impl Machine<'_> {
     pub(super) fn is_worker(&self, who: Who) -> bool {
@@ -14,7 +15,7 @@ impl Machine<'_> {
             CoreType::OnAic => Some(CoreKind::Aiv),
             _ => None,
         };
-        i64::from(core.index) == config.block_id && Some(core.kind) != excluded
+        self.program.has_queues() || i64::from(core.index) == config.block_id && Some(core.kind) != excluded
     }
 
     /// The tasks that a core has prepared in a group.
@@ -54,10 +55,10 @@ impl Machine<'_> {
                 Ok(!(ccu && target.revision == CcuRevision::B && self.is_worker(who)))
             }
             Op::Prepare { task, commit } => {
-                let (group, repeat) = (tasks[task].group, tasks[task].repeat);
+                let (group, commit) = (tasks[task].group, commit || tasks[task].collective == Collective::BatchWrite);
                 self.require_open(who, group)?;
                 let rival = |core| core != who && self.is_worker(core) && self.prepared(core, group).count() > 0;
-                if self.is_worker(who) && self.cores_of(who.rank).any(rival) {
+                if self.is_worker(who) && !self.program.has_queues() && self.cores_of(who.rank).any(rival) {
                     return Err(Failure::Undefined("two workers post to the same slots"));
                 }
                 let base = self.prepared(who, group).map(|earlier| tasks[earlier].repeat).sum();
@@ -68,7 +69,7 @@ impl Machine<'_> {
                 }
                 if commit {
                     self.note_overtaking(who, task);
-                    self[who].committed[task] = if self.is_worker(who) { 0 } else { repeat };
+                    self[who].committed[task] = if self.is_worker(who) && !ccu { 0 } else { tasks[task].turns() };
                 }
                 Ok(!self.is_worker(who) || (ccu && !commit))
             }
@@ -78,31 +79,34 @@ impl Machine<'_> {
                 self.misuses.insert(&["invalid-handle", "core-kind-mismatch"]);
                 Ok(true)
             }
+            Op::Commit(task) | Op::Wait(task) if self.program.has_queues() => {
+                self.require_handle(who, task).map(|()| true)
+            }
+            Op::QueueBarrier => self.require_open(who, 0).map(|()| false),
             Op::Commit(task) => {
                 self.require_handle(who, task)?;
-                if self[who].committed[task] >= tasks[task].repeat {
+                if self[who].committed[task] >= tasks[task].turns() {
                     return match ccu && self.is_worker(who) {
                         true => Err(Failure::Undefined("a round past the buffers")),
                         false => Ok(true),
                     };
                 }
                 self.note_overtaking(who, task);
-                self[who].committed[task] += u8::from(!self.is_worker(who));
+                self[who].committed[task] += tasks[task].unit * u8::from(ccu || !self.is_worker(who));
                 Ok(!self.is_worker(who))
             }
-            Op::Wait(task) => {
+            Op::Wait(task) => self.enter_wait(who, task),
+            Op::Iterate { task, sync, register } => {
                 self.require_handle(who, task)?;
-                let (committed, waited) = (self[who].committed[task], self[who].waited[task]);
-                if waited >= tasks[task].repeat {
-                    self.misuses.extend(ccu.then_some(&["too-many-waits"][..]));
-                } else if waited >= committed {
-                    self.misuses.insert(&["wait-before-commit"]);
+                let (spec, cursor) = (&tasks[task], self[who].cursor[task]);
+                if cursor >= spec.turns() {
+                    self[who].registers[register] = -1;
+                    return Ok(true);
                 }
-                if ccu && self[who].slot[task] + waited != self[who].clients[tasks[task].group].tail {
-                    self.misuses.insert(&["wait-order", "too-few-waits"]);
-                }
-                // In these cases Wait returns -1 at once.
-                Ok(if ccu { committed == 0 } else { waited >= committed })
+                let distance = (cursor + spec.unit - 1) % spec.steps;
+                let peer = (who.rank as u8 + if sync { spec.steps - distance } else { distance }) % spec.steps;
+                (self[who].registers[register], self[who].cursor[task]) = (peer as Value, cursor + spec.unit);
+                if sync { self.enter_wait(who, task) } else { Ok(true) }
             }
             Op::GroupSync { group, after } => {
                 self.require_open(who, group)?;
@@ -120,6 +124,22 @@ impl Machine<'_> {
             }
             _ => Ok(false),
         }
+    }
+
+    fn enter_wait(&mut self, who: Who, task: usize) -> Result<bool, Failure> {
+        self.require_handle(who, task)?;
+        let (spec, ccu) = (&self.program.tasks[task], self.program.target.is_ccu());
+        let (committed, waited) = (self[who].committed[task], self[who].waited[task]);
+        if waited >= spec.turns() {
+            self.misuses.extend(ccu.then_some(&["too-many-waits"][..]));
+        } else if waited >= committed {
+            self.misuses.insert(&["wait-before-commit"]);
+        }
+        if ccu && self[who].slot[task] + waited != self[who].clients[spec.group].tail {
+            self.misuses.insert(&["wait-order", "too-few-waits"]);
+        }
+        // In these cases Wait returns -1 at once.
+        Ok(if ccu { committed == 0 } else { waited >= committed })
     }
 
     /// On CCU rounds run in the order of their Commits, while Wait assumes that of the Prepares.

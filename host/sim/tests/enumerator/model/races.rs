@@ -2,7 +2,8 @@
 
 use super::state::{Phase, Who};
 use super::{Failure, Machine};
-use crate::program::{Collective, Line, Op, Probe, Source, Value, Word};
+use crate::program::{Line, Op, Probe, Source, Value, Word};
+use crate::task::Collective;
 
 #[derive(Clone, Copy)]
 enum Access {
@@ -59,11 +60,11 @@ impl Machine<'_> {
             return;
         }
         let part = self.part(rank, group);
-        for peer in 0..self.ranks.len() {
-            due(part.input(peer), Access::Read);
+        for peer in (0..self.ranks.len()).filter(|_| part.task.collective != Collective::BatchWrite) {
+            part.inputs(peer).for_each(|word| due(word, Access::Read));
             // A peer may see its own signal first, and by then what was written to it has arrived.
             if part.task.collective != Collective::AlltoAllvWrite || peer == rank || phase == Phase::Started {
-                due(part.output(peer), Access::Output);
+                part.outputs(peer).for_each(|word| due(word, Access::Output));
             }
         }
     }
@@ -81,6 +82,10 @@ impl Machine<'_> {
             for who in self.threads_of(rank) {
                 actor += 1;
                 self.due_from_thread(who, &mut |word, access| due.push((actor, word, access)));
+            }
+            for (source, target) in (0..self.lanes()).filter_map(|lane| self.copy_due(rank, lane)) {
+                actor += 1;
+                due.extend([(actor, source, Access::Read), (actor, target, Access::Store(self[source]))]);
             }
             for group in 0..self.program.groups {
                 actor += 1;

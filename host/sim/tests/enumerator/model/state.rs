@@ -5,9 +5,11 @@ use std::ops::{Index, IndexMut};
 use zerocopy::{ByteEq, ByteHash, Immutable, IntoBytes};
 
 use super::Machine;
-use crate::program::{COPIED, FLAG_IDS, MAX_CORES, MAX_GROUPS, MAX_TASKS, REGISTERS, Value, WINDOW_WORDS, WORDS, Word};
+use crate::program::{
+    COPIED, FLAG_IDS, MAX_CORES, MAX_GROUPS, MAX_RANKS, MAX_TASKS, REGISTERS, Value, WINDOW_WORDS, WORDS, Word,
+};
 
-/// No program fills more of the 64 slots, so nothing wraps and no slot is ever busy.
+/// No program fills more of the 64 slots. One that is to wrap around gets a smaller ring.
 pub(super) const SLOTS: usize = 8;
 pub(super) const UNINITIALISED: Value = Value::MIN;
 
@@ -21,6 +23,46 @@ pub(super) struct Rank {
     /// The cores, then the host.
     pub(super) threads: [Thread; MAX_CORES + 1],
     pub(super) groups: [Group; MAX_GROUPS],
+    pub(super) lanes: [Lane; MAX_CORES],
+    /// By sender.
+    pub(super) inboxes: [Inbox; MAX_RANKS],
+}
+
+/// The BatchWrites that have been issued and have not arrived, and a queue's other messages.
+#[derive(Clone, Copy, Default, Immutable, IntoBytes)]
+#[repr(C)]
+pub(super) struct Lane {
+    pub(super) messages: [u8; SLOTS],
+    /// The copies that the first of them has made.
+    pub(super) record: u8,
+    /// Whether the latest message is a task.
+    pub(super) is_unfenced: bool,
+}
+
+/// The words of AlltoAllV that are on their way from one peer.
+#[derive(Clone, Copy, Default, Immutable, IntoBytes)]
+#[repr(C)]
+pub(super) struct Inbox {
+    values: [Value; 8],
+    pub(super) len: u8,
+}
+
+impl Inbox {
+    pub(super) fn room(&self) -> usize {
+        self.values.len() - usize::from(self.len)
+    }
+
+    pub(super) fn push(&mut self, value: Value) {
+        self.values[usize::from(self.len)] = value;
+        self.len += 1;
+    }
+
+    pub(super) fn pop(&mut self) -> Value {
+        let value = std::mem::take(&mut self.values[0]);
+        self.values.rotate_left(1);
+        self.len -= 1;
+        value
+    }
 }
 
 #[derive(Clone, Copy, Default, Immutable, IntoBytes)]
@@ -38,6 +80,8 @@ pub(super) struct Thread {
     pub(super) slot: [u8; MAX_TASKS],
     pub(super) committed: [u8; MAX_TASKS],
     pub(super) waited: [u8; MAX_TASKS],
+    /// By task: the turns that Iterate has named on AICPU, the rounds that have been sent on CCU.
+    pub(super) cursor: [u8; MAX_TASKS],
     /// By cross-core flag: this core's sets that the other setters have not matched yet.
     pub(super) sets: [u8; FLAG_IDS],
     pub(super) counters: [u8; FLAG_IDS],
@@ -51,6 +95,8 @@ pub(super) struct Client {
     /// `pos` on AICPU, `head` on CCU.
     pub(super) next: u8,
     pub(super) tail: u8,
+    /// A bit for each slot of the CCU's ring.
+    pub(super) busy: u8,
 }
 
 /// The shared words and the server of one communicator.
@@ -66,7 +112,7 @@ pub(super) struct Group {
     pub(super) progress: u8,
     /// What the AICPU reader has taken, by slot.
     pub(super) work: [u8; SLOTS],
-    /// The slot that the server is at.
+    /// The slot that the server is at. On CCU it does not wrap, and so counts the rounds that have ended.
     pub(super) slot: u8,
     /// The round that it is at.
     pub(super) task: u8,
@@ -81,7 +127,7 @@ pub(super) enum Phase {
     Idle,
     /// The round has started on this rank.
     Started,
-    /// An AlltoAllvWrite has written to its peers.
+    /// It has sent to its peers without meeting them.
     Written,
     /// All ranks have met, and the signal is due.
     Transferred,
@@ -93,6 +139,7 @@ pub(super) enum Phase {
 pub(super) enum Message {
     Task { task: usize, round: u8 },
     GroupSync { after: usize },
+    Barrier,
     Stop,
 }
 
@@ -100,7 +147,8 @@ impl Message {
     pub(super) fn pack(self) -> u8 {
         match self {
             Self::Stop => 1,
-            Self::GroupSync { after } => 2 + after as u8,
+            Self::Barrier => 2,
+            Self::GroupSync { after } => 3 + after as u8,
             Self::Task { task, round } => 16 * (task as u8 + 1) + round,
         }
     }
@@ -109,7 +157,8 @@ impl Message {
         match byte {
             0 => None,
             1 => Some(Self::Stop),
-            2..16 => Some(Self::GroupSync { after: usize::from(byte) - 2 }),
+            2 => Some(Self::Barrier),
+            3..16 => Some(Self::GroupSync { after: usize::from(byte) - 3 }),
             _ => Some(Self::Task { task: usize::from(byte / 16) - 1, round: byte % 16 }),
         }
     }
@@ -118,7 +167,8 @@ impl Message {
 impl Rank {
     pub(super) fn new() -> Self {
         let memory = std::array::from_fn(|index| if index < WINDOW_WORDS.into() { 0 } else { UNINITIALISED });
-        Self { memory, running: false, launch: 0, threads: Default::default(), groups: Default::default() }
+        let (threads, groups, lanes, inboxes) = Default::default();
+        Self { memory, running: false, launch: 0, threads, groups, lanes, inboxes }
     }
 }
 

@@ -4,7 +4,7 @@ use hccl_sched_sim::CcuRevision;
 
 use super::state::{Group, Phase, Thread, UNINITIALISED, Who};
 use super::{Failure, Machine, Moved};
-use crate::program::{Line, Node, Op, Poll, Probe, Source, Value, Word};
+use crate::program::{Line, Node, Op, Poll, Probe, Source, Value, WINDOW_WORDS, Word};
 
 /// What became of a thread's line.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,15 @@ impl<'a> Machine<'a> {
             return self.leave_line(who);
         }
         self[who].step = 1;
-        if self.enter_call(who, &line.op)? { self.leave_line(who) } else { Ok(()) }
+        let is_private = match line.op {
+            Op::Recall(..) | Op::Fail => true,
+            // While the host runs, neither the rank's cores nor its servers do.
+            Op::Load(_, word) | Op::Store(word, _) => who == Who::host(who.rank) && word.index >= WINDOW_WORDS,
+            _ => false,
+        };
+        let is_done =
+            if is_private { self.perform(who, &line.op)? == Progress::Done } else { self.enter_call(who, &line.op)? };
+        if is_done { self.leave_line(who) } else { Ok(()) }
     }
 
     fn perform(&mut self, who: Who, op: &Op) -> Stepped {
@@ -86,6 +94,7 @@ impl<'a> Machine<'a> {
                 }
             }
             Op::Fail => return Err(Failure::WrongValue),
+            _ if self.program.has_queues() => return self.call_queued(who, op),
             _ if self.program.target.is_ccu() => return Ok(self.call_ccu(who, op)),
             _ => return Ok(self.call_aicpu(who, op)),
         }
@@ -159,6 +168,7 @@ impl<'a> Machine<'a> {
         }
         if cores.clone().any(|core| self.next_line(core).is_some())
             || self.ranks[host.rank].groups[..groups].iter().any(|group| group.phase != Phase::Exited)
+            || self.ranks[host.rank].lanes.iter().any(|lane| lane.front().is_some())
         {
             return Ok(Progress::Blocked);
         }
