@@ -5,6 +5,8 @@
 // case: --platform 950 -DCASE=loads+atomic => stale-read
 // case: --platform a2,950 -DCASE=stores_beside => false-sharing
 // case: --platform a2 -DCASE=stores_beside+flush => pass
+// case: --platform a2,950 -DCASE=reads_past => pass with missing-flush
+// case: --platform a2 -DCASE=reads_past+flush => pass
 // Two copies and the scalar unit store one value. The next value must follow both copies.
 // case: --platform a2 -DCASE=repeats => pipe-race
 // case: --platform a2 -DCASE=repeats+waits_for_both => pass
@@ -26,7 +28,9 @@ __global__ __aicore__ void Bypass(GM_ADDR y) {
     if (Is("repeats")) Repeat(y);
     if (Is("loads") && Ints(y)[0] != kBlank) Trap();
     if (Is("stores_beside")) Ints(y)[1] = 2;
+    if (Is("reads_past")) Ints(y)[0] = 5;
     if (Is("flush")) Flush(y);
+    if (Is("reads_past") && ReadGmByPassDCache(Ints(y)) != 5) Trap();
     if (Is("atomic")) AtomicAdd(Ints(y), 5 - kBlank);
     if (!Is("atomic")) WriteGmByPassDCache(Ints(y), 5);
     DataSyncBarrier<MemDsbT::DDR>();

@@ -39,7 +39,7 @@ mod wait;
 
 pub use activity::Activity;
 pub use checker::Checker;
-pub use closure::{Core, Gm, Hccl, Rank, Scalar};
+pub use closure::{Core, Gm, Hccl, Rank, Reading, Scalar};
 pub use diagnose::{Dump, Finding, Label, Step, StepKind};
 pub use error::Error;
 pub use hccl_sched_core::tiling::TilingConfig;

@@ -9,7 +9,7 @@ use super::actor::Caller;
 use super::{cores, sync};
 use crate::abi::Arguments;
 use crate::fault::{Fault, Judged, broken, intact};
-use crate::local::{Copying, Core, Guest, Instruction, Lent, Overrun, Pipe, Plan, Run, Segment, Spelling};
+use crate::local::{Copying, Core, Guest, Instruction, Lent, Overrun, Pipe, Plan, Role, Run, Segment, Spelling};
 
 impl Guest for Caller<'_> {
     fn bytes(&self, address: u64, count: u64) -> &[u8] {
@@ -142,6 +142,8 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     let (is_inward, atomic) = (transfer.is_inward, transfer.atomic);
     let each = || (0..count).map(|piece| piece * local_pitch).map(|at| (local + at..local + at + bytes, at as usize));
     let run = Run::strided(local, bytes, local_pitch, count);
+    let reads_only_this = matches!(plan.instruction().footprints, [only] if (only.run, only.role) == (run, Role::Read));
+    let is_whole = reads_only_this && transfer.segments.len() == 1;
     drop(core);
     if !is_inward {
         cores::require_plain(caller, run, true)?;
@@ -160,6 +162,9 @@ fn transfer(caller: Caller, index: usize) -> Judged<bool> {
     let (local_pitch, bytes, count) = (local_pitch.into(), bytes.into(), count.into());
     let mut pieces = Pieces { device, device_pitch, local, defined, local_pitch, bytes, count, issue: None };
     pieces.issue = core.pipes.copy(pipe, &pieces, !is_inward);
+    if is_whole {
+        core.pipes.send(&pieces);
+    }
     drop(core);
     if is_inward {
         caller.ask(Request::CopyIn(pieces));

@@ -4,7 +4,7 @@ use std::cell::RefMut;
 
 use hccl_sched_core::{Platform, Rule, Severity};
 use hccl_sched_sim::guest::Request;
-use hccl_sched_sim::guest::pipes::{Conflict, Issue, Nature, Touch, Work};
+use hccl_sched_sim::guest::pipes::{Conflict, Excuse, Issue, Nature, Touch, Work};
 
 use super::actor::Caller;
 use super::pipe;
@@ -30,7 +30,7 @@ pub(super) fn issue(
         (Touch { work: Work { name, pipe, nature }, run: print.run, writes: print.role != Role::Read }, print.role)
     });
     let mut core = caller.core()?;
-    let (Core { pipes, origins, .. }, mut conflict) = (&mut *core, None);
+    let (Core { pipes, origins, .. }, mut conflicts) = (&mut *core, Vec::new());
     // A call of several steps writes its result after its barrier.
     let is_late = |role| inside == Inside::Barrier && role == Role::Write;
     for late in [false, true] {
@@ -38,7 +38,9 @@ pub(super) fn issue(
             pipes.order(pipe, pipe);
         }
         for (touch, _) in touches.clone().filter(|&(_, role)| is_late(role) == late) {
-            conflict = [conflict, pipes.judge(touch)].into_iter().flatten().min_by_key(Conflict::is_warning);
+            if pipes.judge(touch).is_some() {
+                conflicts.extend(pipes.conflicts(touch));
+            }
         }
     }
     if touches.clone().any(|(touch, _)| pipe != Pipe::S || touch.writes) {
@@ -55,11 +57,22 @@ pub(super) fn issue(
         pipes.order(pipe, Pipe::S);
     }
     drop(core);
-    if let Some(conflict) = &conflict {
-        let bank = Bank::at(conflict.address);
-        caller.ask(Request::PipeRace { conflict, memory: &bank.to_string(), start: bank.start() });
+    if !conflicts.is_empty() {
+        report(caller, conflicts);
     }
     Ok(())
+}
+
+/// Has the engine report the first conflict that no other core's answer excuses. An error comes before a warning.
+#[cold]
+fn report(caller: Caller, mut conflicts: Vec<(Conflict, Option<Excuse>)>) {
+    conflicts.sort_by_key(|(conflict, excuse)| (conflict.is_warning(), excuse.is_some()));
+    for (conflict, excuse) in &conflicts {
+        let (bank, excuse) = (Bank::at(conflict.address), excuse.as_ref());
+        if caller.ask(Request::PipeRace { conflict, excuse, memory: &bank.to_string(), start: bank.start() }) == 0 {
+            return;
+        }
+    }
 }
 
 /// Lets the engine know what the scalar unit has waited for.

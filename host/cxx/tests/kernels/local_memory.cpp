@@ -1,6 +1,11 @@
 // The rules of local memory, queues and events, and the copies to and from it.
 #include "cases.h"
 
+void AddAndSend(const GlobalTensor<int32_t>& to, const LocalTensor<int32_t>& row) {
+    Add(row, row, row, 8);
+    DataCopy(to, row, 8);
+}
+
 __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
     GlobalTensor<int32_t> x = View<int32_t>(xGm), fresh = View<int32_t>(freshGm), own = fresh[64 * GetBlockIdx()];
@@ -14,6 +19,10 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     DataCopy(a, x, 64);
     PipeBarrier<PIPE_ALL>();
 
+    CASE AddAndSend(own, a);  // => pipe-race: missing: `SetFlag` and `WaitFlag<HardEvent::V_MTE3>` between lines 5 and 6
+    CASE AddAndSend(own, a);  // => pipe-race: Add writes it on V
+    CASE AddAndSend(own, a);  // => pipe-race: DataCopy reads it on MTE3
+    CASE { DataCopy(b, x, 8); Adds(b, b, 1, 8); AddAndSend(own, a); }  // => pipe-race: ; missing: `SetFlag` and `WaitFlag<HardEvent::V_MTE3>`
     CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 576);  // => pass
     CASE pipe.InitBuffer(unused, TOTAL_UB_SIZE - 575);  // => out-of-bounds: need 196640 bytes | 950 => out-of-bounds: need 253984 bytes
     TBufPool<TPosition::VECCALC> pool, twin;

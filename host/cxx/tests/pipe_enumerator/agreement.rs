@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use hccl_sched_core::{Platform, Rule};
+use hccl_sched_core::Platform;
 use hccl_sched_cxx::{Build, Compiled};
 use hccl_sched_sim::{Checker, Verdict};
 
@@ -29,9 +29,9 @@ pub(crate) struct Family {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Judgement {
     BothPass,
+    BothPassByAnswer,
     BothFail(Failure),
     HarmlessMisuse,
-    OrderedByAnswer,
     TooLarge,
     Inconclusive,
     FalsePass,
@@ -66,11 +66,9 @@ pub(crate) fn agree(family: &Family, platform: Platform, first_seed: u64) {
                 (Outcome::TooLarge, _) => Judgement::TooLarge,
                 (Outcome::Fails(_), Verdict::Pass) => Judgement::FalsePass,
                 (Outcome::Fails(failure), Verdict::Fail) => Judgement::BothFail(failure),
+                (Outcome::HoldsByAnswer, Verdict::Pass) => Judgement::BothPassByAnswer,
                 (_, Verdict::Pass) => Judgement::BothPass,
                 (Outcome::HoldsByLuck, Verdict::Fail) => Judgement::HarmlessMisuse,
-                (Outcome::HoldsByAnswer, Verdict::Fail) if report.errors().all(|it| it.rule == Rule::PipeRace) => {
-                    Judgement::OrderedByAnswer
-                }
                 (_, Verdict::Fail) => Judgement::FalseError,
                 _ => Judgement::Inconclusive,
             };
@@ -96,7 +94,7 @@ pub(crate) fn agree(family: &Family, platform: Platform, first_seed: u64) {
         let share = |judgement| tally.get(&judgement).map_or(0.0, |&count| count as f64 / cases as f64);
         assert!((0.25..0.75).contains(&share(Judgement::BothPass)) && share(Judgement::TooLarge) < 0.03);
         assert!(share(Judgement::Inconclusive) <= family.may_abstain && share(Judgement::HarmlessMisuse) < 0.02);
-        assert!(share(Judgement::OrderedByAnswer) < 0.04);
+        assert_eq!(share(Judgement::BothPassByAnswer) > 0.0, family.failures.contains(&Failure::LocalRace));
         family.failures.iter().for_each(|&it| assert!(share(Judgement::BothFail(it)) > 0.0, "no {it:?}"));
         family.calls.iter().for_each(|&call| assert!(calls.contains(call), "no pass with {call}"));
     }

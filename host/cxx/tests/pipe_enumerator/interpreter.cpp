@@ -7,8 +7,8 @@ using namespace AscendC;
 // clang-format off
 enum Name : uint8_t {
     kEnd, kCopyIn, kCopyOut, kAddOut, kAdds, kGet, kSet, kLoad, kStore, kFlush, kFlushAll, kPost, kPollScalar,
-    kPollCopy, kSetFlag, kWaitFlag, kPipeBarrier, kDrain, kSyncAll, kCrossSet, kCrossWait, kInitQueue, kAlloc, kEnQue,
-    kDeQue, kFree, kSignal, kAwait, kMark, kLaunch, kJoin, kHostBarrier,
+    kPollCached, kPollCopy, kSetFlag, kWaitFlag, kPipeBarrier, kDrain, kSyncAll, kCrossSet, kCrossWait, kInitQueue,
+    kAlloc, kEnQue, kDeQue, kFree, kSignal, kAwait, kMark, kLaunch, kJoin, kHostBarrier,
 };
 // clang-format on
 
@@ -102,6 +102,9 @@ __aicore__ inline void RunPipes(GM_ADDR memory, const Op* code) {
             case kFlushAll: Flush<CacheLine::ENTIRE_DATA_CACHE>(memory); break;
             case kPost: Post(cell(op.a), op.b); break;
             case kPollScalar: Poll(cell(op.a), InitialCell(op.a)); break;
+            case kPollCached:
+                while (*reinterpret_cast<volatile __gm__ int32_t*>(cell(op.a)) == InitialCell(op.a)) Flush(cell(op.a));
+                break;
             case kPollCopy:
                 do {
                     DataCopy(locals[op.a], View(cell(op.b)), kWords);

@@ -32,6 +32,7 @@ const PIPES: Family = Family {
         "FlushAll",
         "Post",
         "PollScalar",
+        "PollCached",
         "PollCopy",
         "SetFlag",
         "PipeBarrier",

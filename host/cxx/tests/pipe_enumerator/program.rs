@@ -85,6 +85,10 @@ pub(crate) enum Op {
     PollScalar {
         cell: u8,
     },
+    /// Drops the line only after a lap that has found nothing.
+    PollCached {
+        cell: u8,
+    },
     PollCopy {
         local: u8,
         cell: u8,
@@ -156,6 +160,7 @@ impl Op {
             | Self::Load { cell: a }
             | Self::Flush { cell: a }
             | Self::PollScalar { cell: a }
+            | Self::PollCached { cell: a }
             | Self::Await { flag: a }
             | Self::Mark { value: a } => vec![a],
             Self::Set { local: a, value: b }

@@ -21,9 +21,10 @@ pub(crate) enum Failure {
 pub(crate) enum Outcome {
     Fails(Failure),
     Holds,
-    /// It breaks a rule only with a store that leaves the value as it is. The checker may report that or not.
+    /// It breaks a rule only with a store that leaves the value as it is, or with a stale flag that is polled again.
+    /// The checker may report that or not.
     HoldsByLuck,
-    /// Only an answer from the other core orders two accesses to local memory. The checker reports a `pipe-race`.
+    /// Only an answer from the other core orders two accesses to local memory.
     HoldsByAnswer,
     TooLarge,
 }

@@ -23,6 +23,11 @@ pub struct Core<'a> {
     pipes: RefCell<Pipes>,
 }
 
+/// A copy from [`Core::start_read`], which keeps its values out of reach until [`Core::finish_read`].
+#[derive(Debug)]
+#[must_use = "only `finish_read` gives the values"]
+pub struct Reading<T, const N: usize>([T; N]);
+
 impl<'a> Deref for Core<'a> {
     type Target = Gm<'a>;
 
@@ -57,6 +62,21 @@ impl<'a> Core<'a> {
         self.link.me.blocks
     }
 
+    /// Starts a `DataCopy` of `N` initialised values on MTE2. Unlike [`Gm::read`], it may read them after later calls.
+    #[track_caller]
+    pub fn start_read<T: Scalar, const N: usize>(&self, address: u64) -> Reading<T, N> {
+        let mut values = [T::from_bytes(&[0; 8]); N];
+        self.read_on(address, &mut values, Some(&self.pipes));
+        Reading(values)
+    }
+
+    /// Orders MTE2 before the scalar unit, which can then use the values.
+    #[track_caller]
+    pub fn finish_read<T: Scalar, const N: usize>(&self, reading: Reading<T, N>) -> [T; N] {
+        self.order(Pipe::Mte2, Pipe::S);
+        reading.0
+    }
+
     /// Starts a `DataCopy` of `values` on MTE3. Unlike [`Gm::write`], it may finish after later calls, and its aligned
     /// blocks of 512 bytes land in no order.
     #[track_caller]
@@ -77,6 +97,7 @@ impl<'a> Core<'a> {
         self.pipes.borrow_mut().order(from, to);
         let news = self.pipes.borrow_mut().news();
         if let Some(lag) = news {
+            self.link.note_lag(lag);
             self.link.ask(Request::Waited(lag));
         }
     }
@@ -88,17 +109,23 @@ impl<'a> Core<'a> {
         self.link.ask(Request::SetFlag { mode, id, after });
     }
 
+    #[track_caller]
+    fn drain(&self) {
+        self.order(Pipe::Mte2, Pipe::S);
+        self.order(Pipe::Mte3, Pipe::S);
+    }
+
     /// `SyncAll<true>()`: the barrier of the AIVs.
     #[track_caller]
     pub fn sync_all(&self) {
-        self.order(Pipe::Mte3, Pipe::S);
+        self.drain();
         self.link.ask(Request::SyncAll { aiv_only: true, after: None, holds: Pipe::S });
     }
 
     /// `SyncAll<false>()`: the barrier of all AICs and AIVs.
     #[track_caller]
     pub fn sync_both_kinds(&self) {
-        self.order(Pipe::Mte3, Pipe::S);
+        self.drain();
         self.link.ask(Request::SyncAll { aiv_only: false, after: None, holds: Pipe::S });
     }
 

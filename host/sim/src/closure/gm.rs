@@ -1,11 +1,13 @@
 //! Device memory, as host functions and kernels in Rust see it.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use hccl_sched_core::{DataType, Platform, ReduceOp, Rule, Severity};
 use smallvec::{SmallVec, smallvec};
 
 use super::raw::Link;
+use crate::order::Pipes;
 use crate::runtime::guest::{LoadKind, Request};
 
 /// Small copies stay on the stack, so that a loop of them comes back to the same state.
@@ -125,9 +127,14 @@ impl<'a> Gm<'a> {
     /// Fills `values` with one `DataCopy`. They must all be initialised. A small copy in a loop can poll flags.
     #[track_caller]
     pub fn read<T: Scalar>(&self, address: u64, values: &mut [T]) {
+        self.read_on(address, values, None);
+    }
+
+    #[track_caller]
+    pub(super) fn read_on<T: Scalar>(&self, address: u64, values: &mut [T], pipes: Option<&RefCell<Pipes>>) {
         let (mut bytes, mut defined): (Bytes, Bytes) =
             (smallvec![0; size_of_val(values)], smallvec![0; size_of_val(values)]);
-        self.link.copy_in(address, &mut bytes, &mut defined);
+        self.link.copy_in(address, &mut bytes, &mut defined, pipes);
         if let Some(offset) = defined.iter().position(|&defined| defined == 0) {
             let message = format!("element {} of the copy holds no initialised value", offset / size_of::<T>());
             self.link.finding(Rule::UninitialisedRead, Severity::Error, &message);

@@ -13,8 +13,9 @@ use std::panic::{self, AssertUnwindSafe};
 use hccl_sched_core::{Rule, Severity};
 use rustc_hash::FxHashMap;
 
-pub use self::core::Core;
-use crate::runtime::guest::{Identity, Program, Site};
+pub use self::core::{Core, Reading};
+use crate::order::Lag;
+use crate::runtime::guest::{CoreKey, Identity, Program, Site};
 use crate::sites::Location;
 pub use gm::{Gm, Scalar};
 pub use hccl::Hccl;
@@ -23,7 +24,11 @@ pub use rank::Rank;
 pub(crate) struct Closures<'a> {
     host: &'a dyn Fn(&mut Rank),
     lines: Lines,
+    lags: Lags,
 }
+
+/// How far each core is behind its pipes.
+type Lags = RefCell<FxHashMap<CoreKey, Lag>>;
 
 /// Turns the callers' locations into sites and back.
 #[derive(Default)]
@@ -44,7 +49,7 @@ impl Lines {
 
 impl<'a> Closures<'a> {
     pub(crate) fn new(host: &'a dyn Fn(&mut Rank)) -> Self {
-        Self { host, lines: Lines::default() }
+        Self { host, lines: Lines::default(), lags: Lags::default() }
     }
 }
 
@@ -63,13 +68,18 @@ impl Program for Closures<'_> {
     fn reset(&self, _: Range<u64>) {}
 
     fn run_host(&self, me: &Identity) {
-        let link = raw::Link::new(me, &self.lines);
+        let link = raw::Link::new(me, &self.lines, &self.lags);
         guarded(&Gm::new(&link), || (self.host)(&mut Rank::new(Gm::new(&link))));
     }
 
     fn run_core(&self, kernel: usize, me: &Identity) {
-        let link = raw::Link::new(me, &self.lines);
+        let link = raw::Link::new(me, &self.lines, &self.lags);
+        link.note_lag(Lag::default());
         guarded(&Gm::new(&link), || link.run_kernel(kernel));
+    }
+
+    fn lag(&self, core: CoreKey) -> Lag {
+        self.lags.borrow().get(&core).copied().unwrap_or_default()
     }
 
     fn locate(&self, &Site([file, line, column, ..], _): &Site) -> Vec<Location> {

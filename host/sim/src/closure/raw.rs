@@ -8,8 +8,8 @@ use std::panic::Location;
 
 use hccl_sched_core::{Call, DataType, KernelType, ReduceOp, Rule, Severity};
 
-use super::{Core, Gm, Lines};
-use crate::order::{Pipe, Pipes};
+use super::{Core, Gm, Lags, Lines};
+use crate::order::{Lag, Pipe, Pipes};
 use crate::runtime::guest::{self, Identity, LoadKind, Pieces, Queued, Request, Site};
 use crate::runtime::{is_abandoned, room_on};
 
@@ -30,6 +30,7 @@ pub(super) struct Kernel<'a> {
 pub(super) struct Link<'a> {
     pub(super) me: &'a Identity,
     lines: &'a Lines,
+    lags: &'a Lags,
     site: Cell<Site>,
     /// Whether the thread was panicking for another's sake when this fiber last got its turn.
     others_panic: Cell<bool>,
@@ -37,14 +38,28 @@ pub(super) struct Link<'a> {
 }
 
 impl<'a> Link<'a> {
-    pub(super) fn new(me: &'a Identity, lines: &'a Lines) -> Self {
+    pub(super) fn new(me: &'a Identity, lines: &'a Lines, lags: &'a Lags) -> Self {
         Self {
             me,
             lines,
+            lags,
             site: Cell::default(),
             others_panic: Cell::new(std::thread::panicking()),
             _on_one_fiber: PhantomData,
         }
+    }
+
+    /// For [`guest::Program::lag`].
+    pub(super) fn note_lag(&self, lag: Lag) {
+        let core = self.me.core.filter(|_| !is_abandoned());
+        self.lags.borrow_mut().extend(core.map(|core| ((self.me.rank, self.me.stream, core), lag)));
+    }
+
+    /// With `pipes`, the copy runs on MTE2 or MTE3.
+    fn issue(&self, pieces: &mut Pieces, pipes: Option<&RefCell<Pipes>>, stores: bool) {
+        let Some(mut pipes) = pipes.map(RefCell::borrow_mut) else { return };
+        pieces.issue = pipes.copy(if stores { Pipe::Mte3 } else { Pipe::Mte2 }, pieces, stores);
+        self.note_lag(pipes.lag());
     }
 
     /// For a request that gives the engine no private memory to write.
@@ -113,12 +128,13 @@ impl<'a> Link<'a> {
 
     /// Copies into `local`, and marks in `defined` which of its bytes are initialised.
     #[track_caller]
-    pub(super) fn copy_in(&self, device: u64, local: &mut [u8], defined: &mut [u8]) {
+    pub(super) fn copy_in(&self, device: u64, local: &mut [u8], defined: &mut [u8], pipes: Option<&RefCell<Pipes>>) {
+        let mut pieces = pieces(device, local, defined);
+        self.issue(&mut pieces, pipes, false);
         // SAFETY: `pieces` points at two live slices.
-        unsafe { self.ask_unchecked(Request::CopyIn(pieces(device, local, defined))) };
+        unsafe { self.ask_unchecked(Request::CopyIn(pieces)) };
     }
 
-    /// With `pipes`, the copy runs on MTE3.
     #[track_caller]
     pub(super) fn copy_out(
         &self,
@@ -129,7 +145,7 @@ impl<'a> Link<'a> {
     ) {
         let mut defined = vec![1; local.len()];
         let mut pieces = pieces(device, local, &mut defined);
-        pieces.issue = pipes.and_then(|pipes| pipes.borrow_mut().copy(Pipe::Mte3, &pieces, true));
+        self.issue(&mut pieces, pipes, true);
         // SAFETY: as in `copy_in`.
         unsafe { self.ask_unchecked(Request::CopyOut(pieces, atomic)) };
     }

@@ -265,7 +265,7 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
 
 /// After an error, later ones of the same rule are often its consequences. Their lines are only named.
 fn note_other_line(first: &mut Finding, later: &Finding) {
-    const MAX_NOTES: usize = 8;
+    const MAX_NOTES: usize = 12;
     let Some(location) = later.location() else { return };
     let shown = first
         .labels
@@ -273,7 +273,11 @@ fn note_other_line(first: &mut Finding, later: &Finding) {
         .filter_map(|label| label.frames.first())
         .any(|at| (&at.file, at.line) == (&location.file, location.line));
     let note = format!("the same rule is then broken at {location}");
-    if !shown && first.notes.len() < MAX_NOTES && !first.notes.contains(&note) {
-        first.notes.push(note);
+    let is_noted = |other: &String| other.strip_prefix(&note).is_some_and(|rest| !rest.starts_with(char::is_numeric));
+    if !shown && first.notes.len() < MAX_NOTES && !first.notes.iter().any(is_noted) {
+        let level = if later.severity == first.severity { "" } else { ", as a warning" };
+        // A race between pipes changes no value, so each needs a fix of its own.
+        let step = later.notes.iter().find(|note| later.rule == Rule::PipeRace && note.starts_with("missing: "));
+        first.notes.push(format!("{note}{level}{}", step.map(|step| format!("; {step}")).unwrap_or_default()));
     }
 }

@@ -5,13 +5,20 @@ use crate::memory::Place;
 use crate::order::ActorId;
 
 impl Execution<'_> {
-    /// Judges a scalar load. True if the cache had all its lines.
-    pub(super) fn load_through_cache(&mut self, id: ActorId, place: &Place) -> bool {
+    /// Judges a scalar load.
+    pub(super) fn load_through_cache(&mut self, id: ActorId, place: &Place) {
         let actor = &self.actors[id];
-        self.caches.load(&self.memory, &actor.clock, actor.site, place).unwrap_or_else(|fault| {
+        if let Err(fault) = self.caches.load(&self.memory, &actor.clock, actor.site, place) {
             self.fault(&fault);
-            true
-        })
+        }
+    }
+
+    /// Judges a load of the scalar unit that passes its cache by.
+    pub(super) fn load_past_cache(&mut self, id: ActorId, address: u64, bytes: u64) {
+        let (actor, is_strict) = (&self.actors[id], self.caches[id].is_strict);
+        let Some((buffer, range)) = self.memory.find(address, bytes).filter(|_| is_strict) else { return };
+        let fault = self.caches.check_flushed(&self.memory, &actor.clock, actor.site, &Place { buffer, range }, true);
+        fault.iter().for_each(|fault| self.fault(fault));
     }
 
     /// Before a store of the scalar unit that passes its cache by. It begins a new epoch if the cache has one of its
@@ -25,7 +32,7 @@ impl Execution<'_> {
     /// Warns if a load depends on a scalar store that need not have left its cache.
     pub(super) fn check_flushed(&mut self, id: ActorId, place: &Place) {
         let actor = &self.actors[id];
-        if let Some(fault) = self.caches.check_flushed(&self.memory, &actor.clock, actor.site, place) {
+        if let Some(fault) = self.caches.check_flushed(&self.memory, &actor.clock, actor.site, place, false) {
             self.fault(&fault);
         }
     }

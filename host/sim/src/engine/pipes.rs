@@ -2,7 +2,7 @@
 
 use super::{Execution, Served, Stop};
 use crate::diagnose::LocalRace;
-use crate::order::{ActorId, Clock, Conflict, Lag, Pipe, Ticks};
+use crate::order::{ActorId, Clock, Conflict, Excuse, Lag, Pipe, Ticks};
 use crate::runtime::guest::Pieces;
 
 impl Execution<'_> {
@@ -14,7 +14,12 @@ impl Execution<'_> {
         stores: bool,
         serve: impl FnOnce(&mut Self) -> Served,
     ) -> Served {
-        let Some(issue) = &pieces.issue else { return serve(self) };
+        let Some(issue) = &pieces.issue else {
+            if !stores {
+                self.load_past_cache(id, pieces.device, pieces.bytes);
+            }
+            return serve(self);
+        };
         self.actors[id].clock.begin(issue, if stores { Ticks::of_store(pieces) } else { Ticks::ONE });
         let served = serve(self);
         self.actors[id].clock.end(!matches!(served, Err(Stop::Retry(_) | Stop::Defer)));
@@ -31,6 +36,12 @@ impl Execution<'_> {
         let Some((buffer, range)) = self.memory.find(address, bytes) else { return 0 };
         let unordered = self.memory[buffer].shadow.unordered(range, writes, clock);
         unordered.filter(|other| other.actor == clock.now.actor).fold(0, |bits, other| bits | 1 << other.pipe() as u32)
+    }
+
+    /// Whether another core's answer has told the later pipe of a conflict that the earlier work has finished.
+    pub(super) fn is_answered(&self, id: ActorId, excuse: &Excuse) -> bool {
+        let clock = &self.actors[id].clock;
+        clock.is_excused(excuse, &clock.after(&excuse.lag), false)
     }
 
     /// Reports a race in local memory, at the later of the two calls.

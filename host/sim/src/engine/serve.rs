@@ -112,7 +112,8 @@ impl Execution<'_> {
             Request::Conflicts { address, bytes, writes } => {
                 Ok(self.conflicts(&self.actors[id].clock, address, bytes, writes))
             }
-            Request::PipeRace { conflict, memory, start } => self.local_race(id, conflict, memory, start),
+            Request::PipeRace { excuse: Some(excuse), .. } if self.is_answered(id, excuse) => Ok(1),
+            Request::PipeRace { conflict, memory, start, .. } => self.local_race(id, conflict, memory, start),
             Request::Cycle => Ok(self.actors[id].progress.timer.read()),
             Request::Tick { .. } => self.look_for_spin(id),
             Request::Print(text) => self.print(text),

@@ -161,33 +161,33 @@ impl Caches {
         })
     }
 
-    /// Counts the clean lines of a look as brought in with all that the look has taught the core.
-    pub(crate) fn refill(&mut self, clock: &Clock, place: &Place) {
-        let cache = &mut self[clock.now.actor];
+    /// A look has seen a store, so its clean lines were brought in after that. It tells no more of them: a line that
+    /// the cache had may still be older than all else that the core has learnt.
+    pub(crate) fn refill(&mut self, id: ActorId, place: &Place, store: &Clock) {
+        let cache = &mut self[id];
         for number in lines_of(&place.range) {
             let clean = cache.lines.get_mut(&number).filter(|line| line.dirty == 0);
-            clean.into_iter().for_each(|line| line.fill = clock.frozen());
+            clean.into_iter().for_each(|line| line.fill.add(store));
         }
     }
 
-    /// Judges a scalar load. True if the cache had all its lines.
+    /// Judges a scalar load.
     pub(crate) fn load(
         &mut self,
         memory: &DeviceMemory,
         clock: &Clock,
         site: SiteId,
         place: &Place,
-    ) -> Result<bool, CacheFault> {
+    ) -> Result<(), CacheFault> {
         let id = clock.now.actor;
         // Only the host writes a tiling.
         if !self[id].is_strict || matches!(memory[place.buffer].role, Role::Runtime | Role::Tiling) {
-            return Ok(false);
+            return Ok(());
         }
         let stale = self.stale_writer(memory, place, clock, |_| false);
         let cache = &mut self[id];
-        let before = cache.lines.len();
         lines_of(&place.range).for_each(|line| _ = cache.line(place.buffer, line * LINE, clock, site));
-        let Some((range, store, filled_at)) = stale else { return Ok(cache.lines.len() == before) };
+        let Some((range, store, filled_at)) = stale else { return Ok(()) };
         let place = Place { buffer: place.buffer, range };
         Err(CacheFault::StaleRead { id, site, place, store, filled_at })
     }
@@ -309,7 +309,8 @@ impl Caches {
         Some(CacheFault::FalseSharing { id, stored_at: line.stored_at, lost, store })
     }
 
-    /// Finds a scalar store that a load depends on, and that need not have left its cache.
+    /// Finds a scalar store that a load depends on, and that need not have left its cache. A copy misses the
+    /// core's own such stores too, and so does a load that `passes_by` the cache.
     #[inline]
     pub(crate) fn check_flushed(
         &self,
@@ -317,12 +318,13 @@ impl Caches {
         clock: &Clock,
         read_at: SiteId,
         place: &Place,
+        passes_by: bool,
     ) -> Option<CacheFault> {
         if !self.have_stored {
             return None;
         }
         let id = clock.now.actor;
-        let is_copy = clock.pipe().is_some_and(|pipe| pipe != Pipe::S);
+        let is_copy = passes_by || clock.pipe().is_some_and(|pipe| pipe != Pipe::S);
         let writers = memory[place.buffer].shadow.writers(place.range.clone());
         let stores = writers.filter(|(piece, store)| {
             store.via == Via::Scalar && (store.actor != id || is_copy) && store.precedes(piece, clock)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use hccl_sched_core::{CoreId, CoreKind};
 
-use super::ActorId;
+use super::{ActorId, Pipe};
 
 const FIRST_SERVER: u16 = 1;
 const FIRST_WRITER: u16 = 3;
@@ -100,6 +100,11 @@ impl ActorId {
     /// Its name within its rank: `AIV3`, or `stream1.AIV3`.
     pub(crate) fn name(self) -> String {
         format!("{}{}", if self.stream().number == 0 { "" } else { "stream1." }, Who::of(self))
+    }
+
+    /// A slot past those of all actors, in which a clock counts the signals that this core's pipe has fired.
+    pub(super) fn signals_of(self, pipe: Pipe) -> Self {
+        Self { slot: 2 * SLOTS_PER_STREAM + self.slot * Pipe::COUNT as u16 + pipe as u16, ..self }
     }
 
     pub(crate) fn is_server(self) -> bool {

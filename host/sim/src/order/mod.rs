@@ -11,6 +11,6 @@ pub(crate) use actor::{Stream, Who};
 pub(crate) use clock::{ActorId, Clock, Meeting, Moment};
 pub use pieces::Pieces;
 pub(crate) use pieces::{BLOCK, cut};
-pub(crate) use pipes::{COUNTERS, Ticks};
-pub use pipes::{Conflict, Issue, Lag, Nature, Pipe, Pipes, Run, Touch, Work};
+pub(crate) use pipes::{COUNTERS, STORING, Ticks};
+pub use pipes::{Conflict, Excuse, Issue, Lag, Nature, Pipe, Pipes, Run, Touch, Work};
 pub use views::Views;

@@ -17,7 +17,7 @@ use hccl_sched_core::{
     Call, CoreId, DataType, KernelType, Platform, ReduceOp, Rule, ServerConfig, ServerType, Severity,
 };
 
-use self::pipes::{Conflict, Issue, Lag, Touch};
+use self::pipes::{Conflict, Excuse, Issue, Lag, Touch};
 pub use crate::digest::digest;
 use crate::order::Pipe;
 pub use crate::order::{Pieces, Views};
@@ -26,7 +26,7 @@ pub use crate::sites::Site;
 
 /// What a binding keeps of a core's pipes.
 pub mod pipes {
-    pub use crate::order::{Conflict, Issue, Lag, Nature, Pipes, Run, Touch, Work};
+    pub use crate::order::{Conflict, Excuse, Issue, Lag, Nature, Pipes, Run, Touch, Work};
 }
 
 /// Code to check.
@@ -54,6 +54,11 @@ pub trait Program {
     fn take_touches(&self) -> Vec<(Touch, Site)> {
         Vec::new()
     }
+    /// How far a suspended core's scalar unit is behind its pipes.
+    fn lag(&self, core: CoreKey) -> Lag {
+        self.cores().map(|cores| cores.lag(core)).unwrap_or_default()
+    }
+
     /// Without this, a core is put back by starting it again, and every abandoned coroutine is unwound.
     fn cores(&self) -> Option<&dyn Cores> {
         None
@@ -263,6 +268,8 @@ pub enum Request<'a> {
     /// A finding in the memory of this name, which begins at the local address `start`.
     PipeRace {
         conflict: &'a Conflict,
+        /// If this holds, there is no race, and the answer is 1.
+        excuse: Option<&'a Excuse>,
         memory: &'a str,
         start: u32,
     },

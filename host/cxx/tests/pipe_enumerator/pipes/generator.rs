@@ -88,9 +88,11 @@ impl Generator {
             Op::CopyIn { .. } | Op::PollCopy { .. } => (Pipe::Mte2, None),
             Op::CopyOut { .. } | Op::AddOut { .. } => (Pipe::Mte3, None),
             Op::Adds { .. } => (Pipe::V, None),
-            Op::Load { cell } | Op::Store { cell, .. } | Op::Post { cell, .. } | Op::PollScalar { cell } => {
-                (Pipe::S, Some(cell))
-            }
+            Op::Load { cell }
+            | Op::Store { cell, .. }
+            | Op::Post { cell, .. }
+            | Op::PollScalar { cell }
+            | Op::PollCached { cell } => (Pipe::S, Some(cell)),
             _ => (Pipe::S, None),
         };
         match op {
@@ -173,7 +175,11 @@ impl Generator {
             };
             self.access(from, post);
             let local = self.rng.u8(..PLAIN_LOCALS);
-            let poll = if self.chance(60) { Op::PollCopy { local, cell } } else { Op::PollScalar { cell } };
+            let poll = match self.rng.u8(..5) {
+                0 => Op::PollScalar { cell },
+                1 => Op::PollCached { cell },
+                _ => Op::PollCopy { local, cell },
+            };
             self.access(to, poll);
         }
         if self.cross_flags < MAX_CROSS_FLAGS && self.chance(if flag.is_some() { 15 } else { 70 }) {

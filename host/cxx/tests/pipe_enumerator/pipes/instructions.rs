@@ -47,6 +47,8 @@ pub(super) enum Work {
         to: Option<u8>,
         cell: u8,
     },
+    /// Skips the flush and the poll behind it, if the cached line shows that change.
+    Peek(u8),
     Load(Cell),
     Store(Cell, i32),
     /// Brings a line in.
@@ -141,6 +143,9 @@ fn translate(platform: Platform, me: usize, listing: &[Op]) -> Core {
             Op::PollScalar { cell } => {
                 core.code.extend([Work::Flush(cell), Work::Poll { to: None, cell }].map(|it| (Pipe::S, it)))
             }
+            Op::PollCached { cell } => core
+                .code
+                .extend([Work::Peek(cell), Work::Flush(cell), Work::Poll { to: None, cell }].map(|it| (Pipe::S, it))),
             Op::PollCopy { local, cell } => {
                 core.code.push((Pipe::Mte2, Work::Poll { to: Some(at(local)), cell }));
                 core.await_pipes(me, &[Pipe::Mte2]);

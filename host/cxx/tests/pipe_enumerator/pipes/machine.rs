@@ -14,11 +14,13 @@ use crate::search::{self, Failure, Outcome, search};
 type Words = [i32; 2];
 
 /// Masks have two bits for each of the line's two cells, as in [`Words`].
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Line {
     dirty: u8,
     /// What differs from memory, because another has stored there since.
     outdated: u8,
+    /// The first words that it does not show as they began.
+    changed: u8,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,7 +69,9 @@ impl State {
     }
 
     fn line(&mut self, core: usize, cell: u8) -> &mut Line {
-        self.cores[core].cache[usize::from(cell / 2)].get_or_insert_default()
+        let has_changed = |cell: &u8| self.device[usize::from(*cell)][0] != initial(*cell);
+        let changed = [cell, cell ^ 1].iter().filter(|cell| has_changed(cell)).map(|&cell| bit(cell, 0)).sum();
+        self.cores[core].cache[usize::from(cell / 2)].get_or_insert(Line { dirty: 0, outdated: 0, changed })
     }
 
     fn flush(&mut self, core: usize, cell: u8) -> Result<(), Failure> {
@@ -173,6 +177,7 @@ impl Machine {
         }
         if let Some(line) = through.map(|core| state.line(core, cell)) {
             (line.dirty, line.outdated) = (line.dirty | bit(cell, word), line.outdated & !bit(cell, word));
+            line.changed |= bit(cell, word);
         }
     }
 
@@ -196,8 +201,13 @@ impl Machine {
                 *state.words(core, Cell::Local(local)) = state.device[usize::from(cell)]
             }
             Work::Poll { cell, .. } | Work::Fill(cell) => _ = state.line(core, cell),
+            Work::Peek(cell) => {
+                let Line { outdated, changed, .. } = *state.line(core, cell);
+                self.is_lucky |= outdated & bit(cell, 0) != 0;
+                state.cores[core].issued += if changed & bit(cell, 0) != 0 { 2 } else { 0 };
+            }
             Work::Load(Cell::Device(cell)) => {
-                let Line { dirty, outdated } = *state.line(core, cell);
+                let Line { dirty, outdated, .. } = *state.line(core, cell);
                 if outdated & !dirty & bit(cell, 0) != 0 {
                     return Err(Failure::StaleRead);
                 }

@@ -134,6 +134,11 @@ impl Execution<'_> {
 
     /// Gives a look its planned value, and orders the actor after the stores that it sees.
     pub(in crate::engine) fn observe(&mut self, id: ActorId, key: Key) -> Cells {
+        self.observe_through(id, key, None)
+    }
+
+    /// The same for a look that may come through the `cached` bytes' lines.
+    fn observe_through(&mut self, id: ActorId, key: Key, cached: Option<&Place>) -> Cells {
         let (options, planned) = (self.options(id, key.target), self.waiter(id).route.pop());
         if planned.as_ref().is_some_and(|(other, _)| *other != key) {
             self.erratic();
@@ -146,6 +151,9 @@ impl Execution<'_> {
             .collect();
         let (value, clock) = (options.value(is_seen), self.actors[id].clock.frozen());
         self.actors[id].clock.acquire_all(seen.iter().rev().map(|store| &store.clock));
+        if let Some(place) = cached {
+            seen.iter().rev().for_each(|store| self.caches.refill(id, place, &store.clock));
+        }
         if let Target::Memory { buffer, .. } = key.target {
             key.target.ranges().for_each(|range| self.check_flushed(id, &Place { buffer, range }));
         }
@@ -177,11 +185,8 @@ impl Execution<'_> {
             (_, Target::Memory { buffer, address, bytes, .. }) => {
                 // An old value of a flag is one that the look may see anyway, and a new one shows a new line.
                 let place = Place { buffer, range: address..address + bytes };
-                let was_cached = self.load_through_cache(id, &place);
-                let (before, cells) = (self.flags_seen.len(), self.observe(id, key));
-                if !was_cached || self.flags_seen.len() > before {
-                    self.caches.refill(&self.actors[id].clock, &place);
-                }
+                self.load_through_cache(id, &place);
+                let cells = self.observe_through(id, key, Some(&place));
                 if cells.iter().any(|cell| cell & DEFINED == 0) {
                     self.uninitialised(id, &place, place.range.clone());
                 }

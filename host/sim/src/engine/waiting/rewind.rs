@@ -171,11 +171,11 @@ pub(super) fn name(request: &Request) -> u64 {
         Request::SetFlag { mode, id, after } => digest((mode, id, after.map(|issue| issue.pipe))),
         Request::WaitFlag { mode, id, holds } => digest((mode, id, holds)),
         Request::Window(communicator) => communicator.into(),
+        Request::PipeRace { excuse, .. } => digest(excuse),
         Request::Finding { rule, severity, .. } => digest((rule, severity)),
         Request::DataSync
         | Request::UseCache
         | Request::Waited(_)
-        | Request::PipeRace { .. }
         | Request::Cycle
         | Request::Tick { .. }
         | Request::Print(_)
@@ -207,7 +207,10 @@ impl<'a> Execution<'a> {
     }
 
     pub(super) fn pending(&mut self, id: ActorId, event: Event) -> Pending {
-        let scalar = self.binding(id).map(|(cores, core)| cores.lag(core)).unwrap_or_default();
+        let scalar = match Who::of(id) {
+            Who::Core(core) => self.program.lag((id.rank.into(), id.stream().number, core)),
+            _ => Lag::default(),
+        };
         let (site, name, issue) = match &event {
             Event::Request(site, request) => (self.sites.id(site), name(request), request.issue()),
             Event::Returned => (SiteId::NONE, RETURN, None),

@@ -196,6 +196,20 @@ impl<'e, 'a> Trial<'e, 'a> {
         let go = |answer| Step::Go(Reply { answer, data: Data::None });
         let is_at_start = std::mem::take(&mut self.is_at_start);
         let Some(request) = at.request() else { return Ok(effect) };
+        if let Request::PipeRace { conflict, excuse: Some(excuse), .. } = request {
+            let clock = &self.engine.actors[id].clock;
+            if clock.is_excused(excuse, &self.clock(&excuse.lag), false) {
+                return Ok(go(1));
+            }
+            // Only the real step can tell whether a look has brought the answer.
+            let is_error = !conflict.is_warning() && !self.engine.settings.allowed.contains(&Rule::PipeRace);
+            let may_excuse = |known: &Clock| clock.is_excused(excuse, known, true);
+            if is_error
+                && (may_excuse(&clock.after(&Lag::default())) || self.stores.all().any(|it| may_excuse(&it.clock)))
+            {
+                return Ok(Step::Stop(Stop::Effect(Effect { name: at.name, state: Some(0) })));
+            }
+        }
         if let Some(answer) = self.engine.answer_alone(at, &mut self.present.timer, notes) {
             return Ok(go(answer));
         }

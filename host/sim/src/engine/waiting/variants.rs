@@ -99,7 +99,7 @@ impl Execution<'_> {
             Request::Finding { rule, severity, message } if is_harmless(rule, severity) => {
                 notes.push(Note::Finding(at.site, rule, severity, message.into()));
             }
-            Request::PipeRace { conflict, memory, start }
+            Request::PipeRace { conflict, memory, start, .. }
                 if conflict.is_warning() || is_harmless(Rule::PipeRace, Severity::Error) =>
             {
                 notes.push(Note::PipeRace(at.site, Box::new(*conflict), memory.into(), start));

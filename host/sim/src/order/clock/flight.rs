@@ -7,12 +7,14 @@
 use std::rc::Rc;
 
 use super::{Clock, LANES, Meeting, Moment, Table};
-use crate::order::{COUNTERS, Issue, Lag, Pipe, Ticks};
+use crate::order::{COUNTERS, Excuse, Issue, Lag, Pipe, STORING, Ticks};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Flight {
     /// The present value of each counter of a [`Lag`].
     issued: [u32; COUNTERS],
+    /// How many signals its pipes have given.
+    signals: u32,
     /// In order of time. Each includes the earlier ones of its counter.
     lessons: Vec<Lesson>,
     current: Option<Current>,
@@ -158,9 +160,38 @@ impl Clock {
     /// Like [`Clock::release`], for a signal that a pipe gives. Only a [`Meeting`] may take it in.
     pub(crate) fn release_after(&mut self, issue: Option<&Issue>) -> Clock {
         issue.into_iter().for_each(|issue| self.begin(issue, Ticks::ONE));
-        let released = self.release();
+        let mut released = self.release();
         self.end(false);
+        if let Some(issue) = issue {
+            self.flight().signals += 1;
+            if issue.is_traced {
+                let fired = Moment { actor: self.now.actor.signals_of(issue.pipe), epoch: self.flight().signals };
+                Rc::make_mut(&mut released.table).learn(fired, &[0; LANES]);
+                released.origin = None;
+            }
+        }
         released
+    }
+
+    /// Whether `known` has heard what an excuse of this core needs. With `in_part`, one of a copy's own ticks is enough.
+    pub(crate) fn is_excused(&self, excuse: &Excuse, known: &Clock, in_part: bool) -> bool {
+        let (Some(flight), actor) = (&self.flight, self.now.actor) else { return false };
+        let has_landed = |pipe: Pipe, back: u32| {
+            let tick = |counter: usize| Some((counter + 1, flight.issued[counter].checked_sub(back)? + 1));
+            let tick = pipe.copy_counter().and_then(tick);
+            tick.is_some_and(|(lane, tick)| known.knows(Moment { actor, epoch: Moment::epoch_on(lane, tick) }))
+        };
+        let has_fired = |(pipe, back): (Pipe, u32)| {
+            let before = flight.signals.checked_sub(back).filter(|_| back > 0);
+            before.is_some_and(|before| known.knows(Moment { actor: actor.signals_of(pipe), epoch: before + 1 }))
+        };
+        let has_left = |(pipe, [first, last]): (Pipe, [u32; 2])| {
+            let mut each = (last..=first).map(|back| has_landed(pipe, back));
+            if in_part { each.any(|it| it) } else { each.all(|it| it) }
+        };
+        STORING.into_iter().zip(excuse.ticks).any(|(pipe, ticks)| (1..=ticks).any(|back| has_landed(pipe, back)))
+            || Pipe::ALL.into_iter().zip(excuse.signals).any(has_fired)
+            || excuse.own.is_some_and(has_left)
     }
 
     /// Like [`Clock::leave`], for a wait that may hold only one pipe.

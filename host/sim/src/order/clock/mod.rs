@@ -145,6 +145,14 @@ impl Clock {
         Table::tidy(&mut self.table, self.now.actor.rank);
     }
 
+    /// Like `acquire`, for a frozen clock. Its moment has passed, so that no longer vouches for the table.
+    pub(crate) fn add(&mut self, other: &Clock) {
+        if !self.knows(other.now) {
+            self.acquire(other);
+            self.origin = None;
+        }
+    }
+
     pub(crate) fn leave(&mut self, meeting: &Meeting) {
         if self.origin.is_some_and(|origin| meeting.knows(origin)) {
             self.table = meeting.0.clone();

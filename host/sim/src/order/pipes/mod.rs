@@ -8,6 +8,7 @@
 //! for, since that precedes all later work. So only unfinished work takes room, and the laps of a polling loop leave
 //! the same numbers behind.
 
+mod answer;
 mod open;
 mod run;
 #[cfg(test)]
@@ -18,6 +19,9 @@ use std::hash::{Hash, Hasher};
 
 use hccl_sched_core::{CoreKind, Platform};
 
+pub use self::answer::Excuse;
+pub(crate) use self::answer::STORING;
+use self::answer::Trace;
 use self::open::Open;
 pub use self::run::Run;
 use crate::order::{BLOCK, Pieces};
@@ -112,10 +116,12 @@ impl Lag {
 pub struct Issue {
     pub(crate) pipe: Pipe,
     pub(crate) lag: Lag,
+    /// Whether an [`Excuse`] may name this signal.
+    pub(crate) is_traced: bool,
 }
 
 /// Numbers the parts of a copy that finish by themselves: each aligned block of a store, and a load as a whole.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ticks {
     start: u64,
     /// From piece to piece, if they are too far apart to share blocks.
@@ -226,6 +232,8 @@ pub struct Pipes {
     sets: Vec<(u32, Counts)>,
     /// By pipe, the unfinished loads and stores.
     open: [[Open; 2]; Pipe::COUNT],
+    /// How many signals it has given.
+    signals: u32,
     has_fresh_fill: bool,
     has_news: bool,
 }
@@ -245,11 +253,11 @@ impl Hash for Pipes {
             let place = |batches: u32| all.partition_point(|&other| other < batches) as u32;
             (pipe, entries[0].len(), entries[1].len(), self.growing[pipe]).hash(state);
             counts().for_each(|counts| place(counts[pipe]).hash(state));
-            entries.iter().flatten().for_each(|&(batch, run, nature)| (place(batch), run, nature).hash(state));
+            entries.iter().flatten().for_each(|it| (place(it.0), it.1, it.2, it.3).hash(state));
         }
         counts().for_each(|counts| u32::hash_slice(&counts[Pipe::COUNT..], state));
         self.sets.iter().for_each(|set| set.0.hash(state));
-        (self.sets.len(), self.has_fresh_fill, self.has_news).hash(state);
+        (self.sets.len(), self.signals, self.has_fresh_fill, self.has_news).hash(state);
     }
 }
 
@@ -265,6 +273,7 @@ impl Pipes {
             known: Default::default(),
             sets: Vec::new(),
             open: Default::default(),
+            signals: 0,
             has_fresh_fill: false,
             has_news: false,
         }
@@ -291,8 +300,9 @@ impl Pipes {
         {
             counts.iter_mut().zip(finished).for_each(|(count, &less)| *count = count.saturating_sub(less));
         }
-        for (open, &batches) in self.open.iter_mut().zip(finished).filter(|(_, batches)| **batches > 0) {
-            open.iter_mut().for_each(|open| open.finish(batches));
+        let has_stored = STORING.iter().filter_map(|pipe| pipe.copy_counter()).any(|at| finished[Pipe::COUNT + at] > 0);
+        for (open, &batches) in self.open.iter_mut().zip(finished).filter(|(_, batches)| has_stored || **batches > 0) {
+            open.iter_mut().for_each(|open| open.finish(batches, finished));
         }
         self.stall();
     }
@@ -358,20 +368,23 @@ impl Pipes {
     /// The same for a copy that has waited only for what the pipe `front` has.
     pub fn copy_behind(&mut self, front: Pipe, pipe: Pipe, pieces: &Pieces, stores: bool) -> Option<Issue> {
         let (counter, lag) = (pipe.copy_counter()?, self.lag_behind(&self.known[front as usize]));
+        if stores && front == pipe {
+            self.trace_store(pipe);
+        }
         self.issued[Pipe::COUNT + counter] += if stores { Ticks::of_store(pieces) } else { Ticks::ONE }.count();
-        Some(Issue { pipe, lag })
+        Some(Issue { pipe, lag, is_traced: false })
     }
 
     /// Lets the store that was just issued take the place of an equal one before it, which becomes unfinished again.
     pub fn echo(&mut self, pieces: &Pieces) {
-        let Some(at) = pieces.issue.and_then(|issue| issue.pipe.copy_counter()).map(|it| Pipe::COUNT + it) else {
-            return;
-        };
+        let Some(Issue { pipe, .. }) = pieces.issue else { return };
+        let Some(at) = pipe.copy_counter().map(|counter| Pipe::COUNT + counter) else { return };
         let ticks = Ticks::of_store(pieces).count();
         let finished = self.issued[at].saturating_sub(2 * ticks);
         self.issued[at] = finished + ticks;
         let others = self.known.iter_mut().chain(self.sets.iter_mut().map(|set| &mut set.1));
         others.for_each(|counts| counts[at] = counts[at].min(finished));
+        self.trace_echo(pipe, finished);
     }
 
     /// Issues a signal to other cores, which fires after the pipe's work so far. If the core's own wait for a flag
@@ -379,7 +392,7 @@ impl Pipes {
     pub fn signal(&mut self, pipe: Pipe, flag: Option<u16>) -> Issue {
         let counts = self.close(pipe);
         self.sets.extend(flag.map(|flag| (FLAG_KEYS + u32::from(flag), counts)));
-        Issue { pipe, lag: self.lag_behind(&counts) }
+        Issue { pipe, lag: self.lag_behind(&counts), is_traced: self.trace_signal(pipe, &counts) }
     }
 
     /// A wait for other cores has held this pipe.
@@ -416,7 +429,7 @@ impl Pipes {
 
     /// The first conflict of an access that is `wanted`.
     #[inline]
-    fn conflict(&self, later: Touch, wanted: impl Fn(&Conflict) -> bool) -> Option<Conflict> {
+    fn conflict(&self, later: Touch, mut wanted: impl FnMut(&Conflict, &Trace) -> bool) -> Option<Conflict> {
         let pipe = later.work.pipe;
         let keeps_order = pipe == Pipe::S || pipe == Pipe::V && self.orders_vectors;
         let known = &self.known[pipe as usize];
@@ -424,7 +437,7 @@ impl Pipes {
             .filter(|&other| self.issued[other] > known[other] && !(keeps_order && other == pipe as usize));
         others.find_map(|other| {
             let [loads, stores] = &self.open[other];
-            let among = |open: &Open| open.conflict(known[other], later, &wanted);
+            let mut among = |open: &Open| open.conflict(known[other], later, &mut wanted);
             among(stores).or_else(|| later.writes.then(|| among(loads)).flatten())
         })
     }
@@ -433,11 +446,11 @@ impl Pipes {
     /// warning.
     #[inline]
     pub fn judge(&mut self, later: Touch) -> Option<Conflict> {
-        self.conflict(later, |_| true)?;
-        while let Some(found) = self.conflict(later, |found| self.is_automatic(found.earlier.work, later.work)) {
+        self.conflict(later, |_, _| true)?;
+        while let Some(found) = self.conflict(later, |found, _| self.is_automatic(found.earlier.work, later.work)) {
             self.order(found.earlier.work.pipe, later.work.pipe);
         }
-        self.conflict(later, |found| !found.is_warning()).or_else(|| self.conflict(later, |_| true))
+        self.conflict(later, |found, _| !found.is_warning()).or_else(|| self.conflict(later, |_, _| true))
     }
 
     /// Notes an access, once all those of its instruction are judged. A scalar load has finished at once.
