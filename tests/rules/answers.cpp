@@ -16,6 +16,9 @@
 // A polling loop adds up its flags without waiting for their copy.
 // case: --platform a2 -DCASE=sums => pass
 // case: --platform a2 -DCASE=sums+no_event => pipe-race
+// Two copies in a row of the same bytes are no poll, even right behind one.
+// case: --platform a2 -DCASE=copies_twice => pass
+// case: --platform a2 -DCASE=copies_twice+no_barrier => data-race
 #include "common.h"
 
 constexpr uint32_t kBlock = 128;  // the int32 of 512 bytes
@@ -81,6 +84,17 @@ __aicore__ void AddUp(GM_ADDR flags, const LocalTensor<int32_t>& local) {
     } while (floats.GetValue(0) < 8.f * GetBlockNum());
 }
 
+__aicore__ void CopyTwice(GM_ADDR row, GM_ADDR flag, const LocalTensor<int32_t>& local) {
+    if (GetBlockIdx() == 1) {
+        DataCopy(View(row), local, kLine);
+        if (!Is("no_barrier")) PipeBarrier<PIPE_MTE3>();
+        return DataCopy(View(flag), local, kLine);
+    }
+    Await(flag);
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < 2; i++) DataCopy(local[i * kLine], View(row), kLine);
+}
+
 __global__ __aicore__ void Answer(GM_ADDR row, GM_ADDR answer) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
     TPipe pipe;
@@ -90,6 +104,7 @@ __global__ __aicore__ void Answer(GM_ADDR row, GM_ADDR answer) {
     Duplicate(local, 1, 2 * kBlock), PipeBarrier<PIPE_ALL>();
     if (Is("cached")) return ReadCached(row);
     if (Is("sums")) return AddUp(row, local);
+    if (Is("copies_twice")) return CopyTwice(row, answer, local);
     Is("signals") ? Signal(row, answer, local) : Send(row, answer, local);
 }
 

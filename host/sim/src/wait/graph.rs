@@ -95,8 +95,10 @@ pub(crate) struct Graph<S: Subject> {
     /// The first node of each look.
     keys: FxHashMap<Key, usize>,
     repeated: FxHashSet<SiteId>,
-    /// Whether the number of looks depends on what they return.
+    /// Whether some state is reached after different numbers of looks.
     varies: bool,
+    /// The legs that have led to a known node.
+    joins: Vec<(Option<usize>, usize)>,
     /// A loop that was not followed to its end.
     pub(crate) cut: Option<SiteId>,
 }
@@ -113,6 +115,7 @@ impl<S: Subject> Graph<S> {
             keys: FxHashMap::default(),
             repeated: FxHashSet::default(),
             varies: false,
+            joins: Vec::new(),
             cut,
         }
     }
@@ -227,11 +230,14 @@ impl<S: Subject> Graph<S> {
             path.origin.long = path.origin.long.or((path.laps > FEW_LAPS).then_some(key.site));
             self.repeated.extend(before.map(|_| key.site));
             if path.laps >= self.patience(&path, key) + LAST_LAPS {
-                (stop, self.varies) = (Stop::Stuck, true);
+                stop = Stop::Stuck;
             }
         }
         match self.nodes.get(node) {
-            Some(known) => self.varies |= path.laps > 0 && known.path.looks != path.looks,
+            Some(known) => {
+                self.varies |= path.laps > 0 && known.path.looks != path.looks;
+                self.joins.push((path.parent, node));
+            }
             None => {
                 let (digest, state, reached) = (state, subject.save(), Views::NONE);
                 self.nodes.push(Node { stop, state, digest, reached, pending: Vec::new(), finally: None, path });
@@ -318,9 +324,22 @@ impl<S: Subject> Graph<S> {
 
     /// Whether a look here is repeated for as long as its values, or those of others, say.
     pub(crate) fn polls(&self, site: SiteId) -> bool {
-        let mut ends =
-            self.nodes.iter().filter(|node| matches!(node.stop, Stop::Effect(_))).map(|node| node.path.looks);
-        self.repeats(site) && (self.varies || ends.next().is_some_and(|first| ends.any(|looks| looks != first)))
+        if !self.repeats(site) {
+            return false;
+        }
+        // Only its own looks count: two loads in a row are no poll for standing behind one.
+        let mut looks = Vec::with_capacity(self.nodes.len());
+        let after = |looks: &[u32], parent: Option<usize>| {
+            let is_here = |node: usize| matches!(self.nodes[node].stop, Stop::Look { key, .. } if key.site == site);
+            parent.map_or(0, |parent| looks[parent] + u32::from(is_here(parent)))
+        };
+        for node in &self.nodes {
+            looks.push(after(&looks, node.path.parent));
+        }
+        let mut ends = self.nodes.iter().zip(&looks).filter(|(node, _)| matches!(node.stop, Stop::Effect(_)));
+        self.nodes.iter().any(|node| matches!(node.stop, Stop::Stuck))
+            || self.varies && self.joins.iter().any(|&(parent, node)| after(&looks, parent) != looks[node])
+            || ends.next().is_some_and(|(_, first)| ends.any(|(_, looks)| looks != first))
     }
 
     pub(crate) fn most_looks(&self) -> u32 {
