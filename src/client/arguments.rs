@@ -144,7 +144,15 @@ impl Client {
         let send = Span { address: request.send, bytes: spread(op.scatters()) * input.bytes() };
         let recv = Span { address: request.recv, bytes: spread(op.gathers()) * output.bytes() };
         let own_block = recv.address.wrapping_add(pitch * u64::from(self.context.rank) * input.bytes());
-        let apart = !send.overlaps(recv) || (op == Op::AllGather && send.address == own_block);
+        // The vendor's own operators work in place in these three ways, and in the last two only on AICPU.
+        let in_place = match op {
+            Op::AllGather => send.address == own_block,
+            Op::AllReduce | Op::AlltoAll => {
+                self.server == ServerType::Aicpu && (send.address, send.bytes) == (recv.address, recv.bytes)
+            }
+            _ => false,
+        };
+        let apart = in_place || !send.overlaps(recv);
         advise!(observer, apart, StrideOverlap, "the input and the output of {op} overlap", op);
         Ok(())
     }

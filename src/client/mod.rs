@@ -165,6 +165,14 @@ impl Client {
         (ignored && self.server == ServerType::Aicpu).then_some(-1)
     }
 
+    /// The warning that an error comes down to for a caller that finds races itself. A follower's Wait that returns
+    /// -1 changes nothing, so it harms only a core that then touches the round's buffers.
+    #[doc(hidden)]
+    pub fn harmless_without_race(&self, violation: Violation) -> Option<Violation> {
+        let is_idle = violation.rule == Rule::WaitBeforeCommit && !self.is_worker();
+        (is_idle && self.server == ServerType::Aicpu).then(|| violation.as_warning())
+    }
+
     /// Makes a call, or goes on with the one that is pending. A call without a result gives 0.
     pub fn call(
         &mut self,

@@ -144,8 +144,8 @@ rules! {
         "Use the value that this core's own Prepare call returned."
     WaitBeforeCommit "wait-before-commit" Error ALL:
         "A core waits for a round that it has not committed itself."
-        "Wait returns -1 at once and the kernel goes on with stale data. On CCU it blocks after the handle's first \
-         Commit."
+        "Wait returns -1 at once and the kernel goes on with stale data, so on an AICPU follower that touches none of \
+         it, it is only a warning. On CCU it blocks after the handle's first Commit."
         "Call Commit on every core that calls Wait. Only the worker's reaches the server."
     TooManyCommits "too-many-commits" Error ALL:
         "A handle is committed more often than it has rounds."
@@ -311,8 +311,8 @@ rules! {
         "The core stops with an exception, and the other ranks wait for it."
         "Correct the code at the reported line."
     EmptyLaunch "empty-launch" Error ALL:
-        "A launch runs no body: no `TILING_KEY_IS` that it asks is true, or an `#if` tests an undefined \
-         `ORIG_DTYPE_*`."
+        "A launch runs no body: no `TILING_KEY_IS` that it asks is true, an `#if` tests an undefined \
+         `ORIG_DTYPE_*`, or the preprocessor leaves an operator's entry no use of its tensors."
         "The framework finds no kernel for the key, or the kernel returns with its outputs unwritten."
         "Make the tiling's key one that the kernel tests. Define each `ORIG_DTYPE_*`, as `--operator` does."
     BufferOverrun "buffer-overrun" Warning ALL:

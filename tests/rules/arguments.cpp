@@ -34,7 +34,10 @@
 // case: --platform a3,950 -DCASE=exchange+stride_15 => stride-overlap
 // case: --platform a2,950 -DCASE=gather+repeat_2 => pass with stride-overlap
 // case: --platform a2 -DCASE=scatter+stride_32 => pass
-// case: --platform a2,950 -DCASE=in_place => pass with stride-overlap
+// case: --platform a2 -DCASE=in_place => pass
+// case: --platform a2 --ranks 3 -DCASE=exchange+in_place => pass
+// case: --platform a2 -DCASE=scatter+in_place => pass with stride-overlap
+// case: --platform 950 -DCASE=in_place => pass with stride-overlap
 // case: --platform a2,950 -DCASE=gather+short_output => out-of-bounds
 // case: --platform a2,950 -DCASE=short_input => out-of-bounds
 // case: --platform a2,950 -DCASE=huge_count => out-of-bounds|transfer-too-large
@@ -111,7 +114,7 @@ HCCL_SCHED_HOST(rank) {
     if (Is("repeat_2") || (last && Is("last_repeat"))) c.repeat = 2;
     if (Is("null_send")) c.send = nullptr;
     if (Is("null_receive")) c.receive = nullptr;
-    if (Is("in_place")) c.receive = c.send;
+    if (Is("in_place")) c.receive = c.send = Input(rank, bytes / sizeof(int32_t), "both");
     if (Is("count_0")) c.count = 0;
     if (Is("huge_count")) c.count = 1ull << 62;
     if (last && Is("last_count")) c.count--;
@@ -125,4 +128,9 @@ HCCL_SCHED_HOST(rank) {
     if (Is("widen")) config.SetReduceType(kSum, HCCL_DATA_TYPE_FP32, c.type);
     if (Is("reserved_op")) c.reduce = HCCL_REDUCE_RESERVED;
     if (!(last && Is("last_absent"))) rank.Launch(ON_SERVER(Collective), c, MakeTiling(rank, config));
+    if (Is("in_place") && c.op == HCCL_CMD_ALLREDUCE) ExpectTotals(rank, c.receive, kLine);
+    if (Is("in_place") && c.op == HCCL_CMD_ALLTOALL) {
+        ExpectEach(rank, c.receive, kLine * rank.Count(),
+                   [&](uint32_t i) { return Value(i / kLine, rank.Id() * kLine + i % kLine); });
+    }
 }

@@ -12,7 +12,8 @@
 // case: --platform a2 -DCASE=query_unprepared => invalid-handle
 // case: --platform a2,950 -DCASE=wait_first => wait-before-commit
 // case: --platform a2,950 -DCASE=wait_ahead => wait-before-commit
-// case: --platform a2,950 -DCASE=followers_never_commit => wait-before-commit
+// case: --platform a2 -DCASE=followers_never_commit => pass with wait-before-commit
+// case: --platform 950 -DCASE=followers_never_commit => wait-before-commit
 // case: --platform a2 -DCASE=extra_commit => pass with too-many-commits
 // case: --platform 950 -DCASE=aicpu+extra_commit => pass with unsupported-call too-many-commits
 // case: --platform 950 -DCASE=extra_commit => too-many-commits

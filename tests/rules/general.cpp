@@ -30,6 +30,7 @@
 // case: --platform a2 -DCASE=divide => kernel-crash
 // case: --platform a2 -DCASE=recurse => kernel-crash
 // case: --platform a2 -DCASE=aborts => kernel-crash
+// case: --platform a2 -DCASE=heap_reused => pass
 // case: --platform a2 -DCASE=key_tested => empty-launch
 // case: --platform a2 -DCASE=key_tested+key_given => pass
 // case: --platform a2 -DCASE=short_input => pass with buffer-overrun
@@ -52,6 +53,17 @@ __aicore__ inline void Handshake(GM_ADDR x, GM_ADDR y, GM_ADDR flag) {
         Copy(At(y, 48), At(y, 32));
         Post(At(flag, kLine), 1);
     }
+}
+
+// The large block takes the place of the small ones.
+void ReuseHeap() {
+    constexpr int kBytes = 2048;
+    void* small[8];
+    for (void*& block : small) block = malloc(kBytes);
+    for (void* block : small) free(block);
+    auto* large = static_cast<volatile char*>(malloc(4 * kBytes));
+    for (int at = 0; at < 4 * kBytes; at += 64) large[at] = 1;
+    free(const_cast<char*>(large));
 }
 
 __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR fresh, int32_t zero) {
@@ -98,6 +110,7 @@ __global__ __aicore__ void General(GM_ADDR x, GM_ADDR y, GM_ADDR shared, GM_ADDR
     if (Is("divide")) Ints(y)[32] = 7 / zero;
     if (Is("recurse")) Depth(zero - 1, 0);
     if (Is("aborts")) abort();
+    if (Is("heap_reused")) ReuseHeap();
 }
 
 HCCL_SCHED_HOST(rank) {

@@ -81,6 +81,22 @@ impl<'a> Call<'a> {
     }
 }
 
+/// The braces that `text` starts with, and what they hold.
+pub(crate) fn block(text: &[u8]) -> Option<&[u8]> {
+    let (mut at, mut depth) = (1, text.starts_with(b"{").then_some(1)?);
+    while depth > 0 {
+        match *text.get(at)? {
+            b'"' => at = literal_end(text, at) - 1,
+            b'\'' if text.get(at + 2) == Some(&b'\'') => at += 2,
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    Some(&text[..at])
+}
+
 /// Where `word` stands as a whole word.
 pub(crate) fn words<'a>(text: &'a [u8], word: &'a str) -> impl Iterator<Item = usize> {
     let is_inside = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(|&byte| is_word(byte));

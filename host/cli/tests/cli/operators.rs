@@ -120,3 +120,19 @@ fn what_a_build_misses_is_listed_once_as_ours_or_the_users() {
         assert_eq!([users, ours].map(|entry| message.matches(entry).count()), [1, 1], "{message}");
     }
 }
+
+#[test]
+fn a_body_that_the_preprocessor_leaves_out_is_an_empty_launch() {
+    let folder = Folder::with_example();
+    let kernel = String::from_utf8(folder.read(KERNEL)).unwrap();
+    let guarded = kernel.replace("    TPipe pipe;", "#if TILING_KEY_VAR == 7\n    TPipe pipe;");
+    folder.write(KERNEL, guarded.replace("hccl.Finalize();", "hccl.Finalize();\n#endif"));
+    let report = folder.run(CHECK).exits(1).stdout;
+    assert!(report.contains("error[empty-launch]") && report.contains("no code that uses `x`"), "{report}");
+
+    // Operators that share a header test each other's types.
+    folder.write(KERNEL, kernel + "#if ORIG_DTYPE_RESIDUAL == DT_FLOAT16\n#endif\n");
+    assert!(folder.run(CHECK).exits(1).stdout.contains("an #if tests ORIG_DTYPE_RESIDUAL"));
+    folder.write("other/op_host/other_def.cpp", r#"void Define(OpDef& op) { op.Input("residual"); }"#);
+    folder.run(CHECK).exits(0);
+}

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
 use regex_lite::Regex;
 
 /// Starts the names of those functions. The macro's name follows.
@@ -20,4 +21,16 @@ pub(super) fn marks(warnings: &str) -> String {
         marks.entry(name.to_owned()).or_insert(format!("\n# {line} \"{file}\"\n{function}\n"));
     }
     marks.into_values().collect()
+}
+
+/// Removes the marks of the tensors, named in upper case, that `is_excused`.
+pub(crate) fn excuse(text: &mut Vec<u8>, is_excused: impl Fn(&[u8]) -> bool) {
+    let start = format!("{MARK}ORIG_DTYPE_");
+    for at in text.rfind_iter(&start).collect::<Vec<_>>() {
+        let tensor = text[at + start.len()..].split_str("(").next().unwrap_or_default();
+        if is_excused(tensor) {
+            let line = text[..at].rfind_byte(b'\n').unwrap_or_default();
+            text.drain(line..text[at..].find_byte(b'\n').map_or(text.len(), |length| at + length));
+        }
+    }
 }

@@ -151,6 +151,17 @@ impl Folder {
         Ok(options)
     }
 
+    /// Whether an operator in this folder or beside it has this tensor. Operators that share a header have it test the
+    /// types of each other's tensors.
+    pub(super) fn has_neighbour_with(&self, tensor: &[u8]) -> bool {
+        let declares = |code: Vec<u8>| {
+            let mut tensors = ["Input", "Output"].into_iter().flat_map(|kind| text::calls(&code, kind));
+            tensors.any(|call| text::unquoted(call.argument(0)).eq_ignore_ascii_case(tensor))
+        };
+        let is_host = |file: &&PathBuf| is_source(file) && file.iter().any(|part| part == "op_host");
+        self.reach().flatten().filter(is_host).any(|file| code(file).is_ok_and(declares))
+    }
+
     /// The files that it may use, in groups from near to far: its own, the shared ones, and other operators'.
     pub(super) fn reach(&self) -> impl Iterator<Item = &[PathBuf]> {
         let shared = || {

@@ -9,11 +9,11 @@ use hccl_sched_core::{CoreKind, KernelType};
 
 use super::call::Call;
 use super::definition::Definition;
-use super::folder::Folder;
-use super::headers;
+use super::folder::{self, Folder};
 use super::keys::{self, Instance, Unselected};
+use super::{body, headers};
 use crate::Error;
-use crate::compile::{Toolchain, Unit, in_parallel};
+use crate::compile::{Toolchain, Unit, in_parallel, undefined};
 use crate::image::{Builds, Images};
 use crate::text;
 
@@ -79,6 +79,13 @@ impl Recipe<'_> {
                     return Err(Error::Operator(format!("{}: {reason}", file.display())));
                 }
             }
+        }
+        let texts: Vec<_> = units.iter().map(|unit| &unit.users[..]).collect();
+        if let Some(reason) = body::left_out(&folder::code(file)?, &texts, &self.named(&self.definition.function)) {
+            return Ok(Err(reason));
+        }
+        for unit in &mut units {
+            undefined::excuse(&mut unit.text, |tensor| self.folder.has_neighbour_with(tensor));
         }
         // Code for AICs is compiled only if something could make them run.
         let names_aics = |unit: &Unit| {

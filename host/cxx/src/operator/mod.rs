@@ -4,6 +4,7 @@
 //! (`tiler`), which gives the definition and each tiling (`process`). Its kernel is built for each key and set of types
 //! that occurs (`kernel`).
 
+mod body;
 mod call;
 mod chip;
 mod cmake;

@@ -93,8 +93,6 @@ fn assert_proved(schedule: &Schedule, blocks: u32) {
     let on_a2 = schedule.problem().platform() == A2;
     let expected = |rule| match rule {
         Rule::TooFewWaits | Rule::WaitOrder => true,
-        // It works in place.
-        Rule::StrideOverlap => on_a2,
         // It uses the AICPU of 950.
         Rule::UnsupportedCall => !on_a2,
         _ => false,

@@ -195,6 +195,7 @@ impl Draft {
 
 /// Turns drafts into findings: errors first, without consequences, and one for each cause.
 pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Program) -> Vec<Finding> {
+    blame_skipped_waits(&mut drafts);
     let spoiled =
         |rule| drafts.iter().any(|draft| draft.hard || draft.rule == rule && draft.severity == Severity::Error);
     let (by_hard, by_uninitialised) = (drafts.iter().any(|draft| draft.hard), spoiled(Rule::UninitialisedRead));
@@ -261,6 +262,17 @@ pub(crate) fn publish(mut drafts: Vec<Draft>, sites: &Sites, program: &dyn Progr
         Finding { touched, ..finding }
     };
     causes.into_iter().map(finish).collect()
+}
+
+/// A follower's Wait that has returned -1 is the cause of that core's race with a round.
+fn blame_skipped_waits(drafts: &mut [Draft]) {
+    let races = drafts.iter().filter(|draft| draft.hard && matches!(draft.rule, Rule::SendRace | Rule::RecvRace));
+    let racers: BTreeSet<_> = races.flat_map(|draft| &draft.touched).copied().collect();
+    for draft in drafts.iter_mut().filter(|draft| draft.rule == Rule::WaitBeforeCommit) {
+        if !draft.touched.is_disjoint(&racers) {
+            (draft.severity, draft.hard) = (Severity::Error, true);
+        }
+    }
 }
 
 /// After an error, later ones of the same rule are often its consequences. Their lines are only named.

@@ -137,8 +137,10 @@ impl Execution<'_> {
             self.explain(Unexplained { object, violation: warning, mark: self.mark(id) });
         }
         let polled = polled.or_else(|violation| {
-            let result = self.actors[id].objects[object].client.survives(&violation);
-            let result = result.filter(|_| self.settings.allowed.contains(&violation.rule));
+            let client = &self.actors[id].objects[object].client;
+            let (result, warning) = (client.survives(&violation), client.harmless_without_race(violation));
+            warning.into_iter().for_each(|warning| self.violation(id, warning));
+            let result = result.filter(|_| warning.is_some() || self.settings.allowed.contains(&violation.rule));
             result.map(Poll::Ready).ok_or_else(|| self.client_error(id, object, violation))
         })?;
         let Some(group) = joining.or(group) else { return Ok(polled) };
