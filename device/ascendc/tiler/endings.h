@@ -10,6 +10,9 @@
 namespace hccl_sched {
 namespace tiler {
 
+// Whether the operator's constructors have run.
+static bool isConstructed;
+
 // `signal` is 0 for a call of `exit`, or of the function `missing`. This allocates nothing: the heap may be broken.
 [[noreturn]] static void Stop(int signal, const void* address, const char* missing, const void* instruction = nullptr) {
     static char line[8192];
@@ -66,4 +69,9 @@ __attribute__((constructor(101))) static void Guard() {
 }  // namespace hccl_sched
 
 // Stands in for each function that no source defines.
-extern "C" void hccl_sched_missing(const char* symbol) { hccl_sched::tiler::Stop(0, nullptr, symbol); }
+extern "C" void hccl_sched_missing(const char* symbol) {
+    // Constructors register with the kit's bank of tuned tilings. There is no bank here, so nothing would look them up.
+    constexpr char kBank[] = "_ZN12tuningtiling";
+    if (!hccl_sched::tiler::isConstructed && strncmp(symbol, kBank, sizeof kBank - 1) == 0) return;
+    hccl_sched::tiler::Stop(0, nullptr, symbol);
+}

@@ -82,6 +82,7 @@ __attribute__((constructor(102))) static void ReceiveFacts() {
 int main() {
     using namespace hccl_sched::tiler;
     enum { kDescribe, kTile };
+    isConstructed = true;
     const ops::OpDef* definition = Registered<ops::OpDef*>()[ReceiveText()];
     if (definition == nullptr) {
         Tell("undefined", "null");

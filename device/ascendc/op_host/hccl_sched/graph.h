@@ -18,6 +18,7 @@
 #include <vector>
 
 using std::string;
+using std::vector;
 
 // clang-format off
 // Name, code and bits.

@@ -136,3 +136,17 @@ fn a_body_that_the_preprocessor_leaves_out_is_an_empty_launch() {
     folder.write("other/op_host/other_def.cpp", r#"void Define(OpDef& op) { op.Input("residual"); }"#);
     folder.run(CHECK).exits(0);
 }
+
+#[test]
+fn tiling_objects_that_share_a_buffer_each_bring_their_own_fields() {
+    let folder = Folder::with_example();
+    let tiling = String::from_utf8(folder.read(TILING)).unwrap();
+    let class = "BEGIN_TILING_DATA_DEF(Bytes) TILING_DATA_FIELD_DEF(uint8_t, low) TILING_DATA_FIELD_DEF(uint8_t, high)
+        END_TILING_DATA_DEF namespace optiling {";
+    folder.write(TILING, tiling.replacen("namespace optiling {", class, 1));
+    let shared = r#"uint8_t place[8] = {0, 0, 3};
+        { Bytes one(place), other; other.SetDataPtr(place); one.set_low(1); other.set_high(2); }
+        OP_LOGE("", "the bytes are %d %d %d", place[0], place[1], place[2]); return ge::GRAPH_FAILED;"#;
+    let report = folder.check_with(TILING, "// A core for each row.", shared).0.exits(1).stdout;
+    assert!(report.contains("the bytes are 1 2 3"), "{report}");
+}

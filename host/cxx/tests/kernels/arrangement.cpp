@@ -6,6 +6,13 @@
 
 static_assert(H == N * M, "the headers leave a kernel's macros as they are");
 
+// A kernel's own helper may be spelt like the form of `Copy` that only the 950 declares.
+namespace own {
+template <class T>
+int Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count);
+static_assert(std::is_same_v<decltype(Copy(LocalTensor<half>(), LocalTensor<half>(), 1ul)), int>);
+}  // namespace own
+
 constexpr CumSumConfig kDownColumns = {false, false, true};
 
 template <class T>

@@ -73,8 +73,9 @@ HCCL_SCHED_THIN void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, 
                      HCCL_SCHED_STRIDES(params.srcStride, params.srcRepeatSize));
 }
 
-template <class T, bool isSetMask = true>
-HCCL_SCHED_THIN void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+// Only the 950 declares this form, so kernels for other chips define their own. The empty pack makes it yield to those.
+template <class T, bool isSetMask = true, class... None, std::enable_if_t<sizeof...(None) == 0, int> = 0>
+HCCL_SCHED_THIN void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, None...) {
     hccl_sched_table(model_::kHead<call_::kCopy, T>, count, 0, &dst, &src);
 }
 

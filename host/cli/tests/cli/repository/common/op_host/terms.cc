@@ -1,5 +1,11 @@
 #include "terms.h"
 
+// The kit has the bank of tuned tilings, and its headers let `vector` go unqualified.
+namespace tuningtiling {
+void Register(const vector<int>& shapes);
+static const bool isRegistered = (Register({}), true);
+}  // namespace tuningtiling
+
 #include "acl/acl.h"
 #include "fill_key.h"
 #include "hccl/hcom.h"
