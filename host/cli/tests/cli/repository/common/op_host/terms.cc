@@ -10,7 +10,10 @@ static const bool isRegistered = (Register({}), true);
 #include "fill_key.h"
 #include "hccl/hcom.h"
 #include "hcom/hcom_topo_info.h"
+#include "register/tilingdata_base.h"
 #include "version/runtime_version.h"
+
+static_assert(sizeof(optiling::Mc2ServerCfg) == 16 && sizeof(optiling::Mc2HcommCfg) == 280);
 
 // What a tiling may ask of the runtime and of HCCL.
 static bool KnowsTheMachine() {
