@@ -14,7 +14,8 @@
 #define __ubuf__
 #define __cbuf__
 #define __local_mem__
-#define __BLOCK_LOCAL__
+// The tag shows in the variable's symbol, and a check then gives each core a copy.
+#define __BLOCK_LOCAL__ __attribute__((abi_tag("hccl_sched_block_local")))
 #define __forceinline__ inline
 #define GM_ADDR __gm__ uint8_t*
 

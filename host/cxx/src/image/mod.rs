@@ -60,6 +60,8 @@ pub(crate) struct Image {
     marks_variable: u64,
     /// Each `ORIG_DTYPE_*` that an `#if` has found undefined, and the offset of code on that line.
     pub(crate) undefined_types: Vec<(String, u64)>,
+    /// The offsets of the `__BLOCK_LOCAL__` variables.
+    pub(crate) block_locals: Vec<Range<u64>>,
     declarations: Vec<Declaration>,
     /// The place and the value of each `__schedmode__`.
     modes: Vec<(u64, u32)>,
@@ -104,6 +106,9 @@ impl Image {
 
         let marks = symbols.starting(undefined::MARK);
         let undefined_types = marks.map(|(symbol, name)| (name.to_owned(), symbol.range.start)).collect();
+        let is_variable = |symbol: &&Symbol| [&data, &zeroed].iter().any(|all| all.contains(&symbol.range.start));
+        let block_locals = symbols.all().iter().filter(is_variable).filter(|symbol| symbol.is_block_local());
+        let block_locals = block_locals.map(|symbol| symbol.range.clone()).collect();
 
         let mut inert = bytes.clone();
         let (start, size) =
@@ -142,6 +147,7 @@ impl Image {
             family: 0,
             shared_pointer: anchor,
             undefined_types,
+            block_locals,
             declarations,
             modes,
             constructors: placed(constructors),

@@ -15,6 +15,11 @@ impl Symbol {
     pub(crate) fn readable(&self) -> String {
         demangled(&self.name)
     }
+
+    /// Whether it has the tag of `__BLOCK_LOCAL__`. So has the guard of such a variable's initialiser.
+    pub(crate) fn is_block_local(&self) -> bool {
+        self.name.contains("B22hccl_sched_block_local") && !self.name.starts_with("_ZGV")
+    }
 }
 
 pub(crate) fn demangled(name: &str) -> String {

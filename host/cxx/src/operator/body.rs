@@ -37,7 +37,9 @@ mod tests {
     use super::*;
 
     fn is_left_out(source: &str, builds: &[&str]) -> bool {
-        let entry = |body: &str| format!("void f(A x, A y, A space, A tiling);\nvoid f(A x, A y, A space, A tiling) {{ {body} }}");
+        let entry = |body: &str| {
+            format!("void f(A x, A y, A space, A tiling);\nvoid f(A x, A y, A space, A tiling) {{ {body} }}")
+        };
         let builds: Vec<_> = builds.iter().map(|body| entry(body) + "int y;").collect();
         left_out(entry(source).as_bytes(), &builds.iter().map(String::as_bytes).collect::<Vec<_>>(), "f").is_some()
     }

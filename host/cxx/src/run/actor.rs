@@ -130,6 +130,9 @@ impl<'a> Actor<'a> {
 
     #[inline]
     fn take_turn(&self) {
+        if self.program.has_block_locals.get() {
+            super::block_locals::take_over(Caller { actor: self, frame: 0 });
+        }
         let shared = self.program.link.shared.get();
         // SAFETY: as in `Link::refuel`.
         unsafe {

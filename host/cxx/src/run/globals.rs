@@ -29,7 +29,7 @@ pub(super) fn access(caller: Caller, image: &Image, address: u64, bytes: u64, wr
             Ok(())
         };
     };
-    if program.initialising.get() > 0 {
+    if program.initialising.get() > 0 || image.block_locals.contains(&variable.range) {
         return Ok(());
     }
     let core = me.core.map_or(0, |core| 1 + core.index + if core.kind == CoreKind::Aic { 64 } else { 0 });

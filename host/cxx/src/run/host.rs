@@ -57,6 +57,7 @@ pub(super) fn construct(caller: Caller) {
         image.restore_globals();
         program.link.connect(image);
         image.constructors().for_each(|constructor| caller.call(constructor, 0, 0, 0));
+        super::block_locals::adopt(caller, image);
     }
     initialising.set(0);
     // Executions differ in which images they construct here, and must not differ in when they tick.

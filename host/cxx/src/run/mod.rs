@@ -2,6 +2,7 @@
 
 mod access;
 mod actor;
+mod block_locals;
 mod calls;
 mod cores;
 mod globals;
@@ -61,6 +62,8 @@ pub struct Compiled {
     /// The destructors of globals, with their objects. They run at the start of the next execution.
     destructors: RefCell<Vec<(u64, u64)>>,
     globals: RefCell<Globals>,
+    block_locals: RefCell<block_locals::BlockLocals>,
+    has_block_locals: Cell<bool>,
     hosts: RefCell<Hosts>,
     sweeps: sweeps::Sweeps,
     has_sweeps: Cell<bool>,
@@ -99,6 +102,8 @@ impl Compiled {
             initialising: Cell::default(),
             destructors: RefCell::default(),
             globals: RefCell::default(),
+            block_locals: RefCell::default(),
+            has_block_locals: Cell::default(),
             hosts: RefCell::default(),
             sweeps: Default::default(),
             has_sweeps: Cell::default(),
@@ -154,6 +159,7 @@ impl Program for Compiled {
         self.constructed.set(0);
         self.initialising.set(0);
         self.globals.take();
+        self.block_locals.take();
         self.hosts.take();
         sweeps::end(self);
         self.cores.take().into_values().for_each(|core| core.into_inner().memory.recycle());

@@ -8,6 +8,7 @@ int counter;
 uint32_t neverWritten = 7;
 int oneForEach[2][2];
 int fromHost;
+__BLOCK_LOCAL__ inline int64_t mine = 5;
 std::vector<int> table = {1, 2, 3};
 
 __global__ void kernel(uint64_t line, uint32_t rank) {
@@ -18,9 +19,12 @@ __global__ void kernel(uint64_t line, uint32_t rank) {
     CASE { static const int64_t first = GetBlockIdx(); (void)first; }  // => refused: static variable
     CASE assert(neverWritten == 7);  // => pass
     CASE if ASCEND_IS_AIV { assert(++oneForEach[rank][GetBlockIdx()] == 1); }  // => pass
+    CASE { assert(mine == 5); mine = 2 * rank + GetBlockIdx(); SyncAll<false>(); assert(mine == 2 * rank + GetBlockIdx()); }  // => pass
     // Each kind of core has its own build, and so its own copy.
     CASE if (rank == 0 && GetBlockIdx() == 0) counter++;  // => refused: the global `counter`
 }
+
+__global__ void Mark() { assert(++mine == 6); }
 
 HCCL_SCHED_HOST(rank) {
     const uint64_t line = rank.WindowBytes();
@@ -32,5 +36,6 @@ HCCL_SCHED_HOST(rank) {
     // The test runs each case that passes twice, so these see whether globals start afresh.
     CASE if (rank.Id() == 0) rank.Expect(++counter == 1, "the counter starts at 0");  // => pass
     CASE if (rank.Id() == 0) { table.resize(table.size() + 99); rank.Expect(table.size() == 102, "it is rebuilt"); }  // => pass
+    CASE { rank.Launch(Mark); rank.Launch(Mark); }  // => pass
     rank.Launch(kernel, line, rank.Id());
 }

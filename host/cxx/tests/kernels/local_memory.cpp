@@ -63,6 +63,7 @@ __global__ void kernel(uint64_t line, GM_ADDR xGm, GM_ADDR freshGm) {
     CASE { pipe.Reset(); queue.AllocTensor<float>(); }  // => kernel-crash: was reset
     CASE for (int i = 0; i < 3; i++) queue.AllocTensor<float>();  // => deadlock: FreeTensor is missing
     CASE queue.DeQue<float>();  // => deadlock: EnQue is missing
+    CASE { auto taken = queue.AllocTensor<float>(); queue.EnQue(taken); assert(queue.DeQue() == taken.GetBufferHandle() && !queue.HasTensorInQue()); queue.FreeTensor(taken); }  // => pass
     CASE for (int i = 0; i < 2; i++) queue.EnQue(queue.AllocTensor<float>());  // => kernel-crash: depth is 1
     CASE queue.EnQue(a);  // => kernel-crash: not from this queue
     CASE { a = queue.AllocTensor<int32_t>(); queue.FreeTensor(a); queue.FreeTensor(a); }  // => kernel-crash: already free

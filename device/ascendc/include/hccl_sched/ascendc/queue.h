@@ -55,6 +55,8 @@ class TQueBind {
         return tensor;
     }
 
+    HCCL_SCHED_THIN TBufHandle DeQue() { return DeQue<uint8_t>().GetBufferHandle(); }
+
     // A queue of depth 0 waits for the tensor that it is given.
     template <class T>
     void DeQue(LocalTensor<T>& tensor) {
