@@ -150,3 +150,15 @@ fn tiling_objects_that_share_a_buffer_each_bring_their_own_fields() {
     let report = folder.check_with(TILING, "// A core for each row.", shared).0.exits(1).stdout;
     assert!(report.contains("the bytes are 1 2 3"), "{report}");
 }
+
+#[test]
+fn a_ready_tiling_serves_where_the_tiling_code_does_not_build() {
+    let folder = Folder::with_example();
+    folder.write(TILING, String::from_utf8(folder.read(TILING)).unwrap() + "#include \"unpublished.h\"\n");
+    folder.run(CHECK).refuses("unpublished.h");
+    let ready = r#"struct { Mc2InitTiling init; Mc2CcTiling cc; uint32_t columns = COLUMNS; } tiling;
+        AscendC::Mc2CcTilingConfig config("all", 8, "AlltoAll=level0:fullmesh;level1:pairwise");
+        config.GetTiling(tiling.init), config.GetTiling(tiling.cc);
+        rank.Run("PairSwap", {{"x", x}, {"y", y}}, {{"group", "all"}}, {&tiling, sizeof tiling, 0, 4, 16 << 20}); //"#;
+    folder.check_with("pair_swap.cpp", "rank.Run", ready).0.exits(0);
+}
