@@ -1,4 +1,4 @@
-// One AIC makes PRODUCTS products of 128 x 4096 by 4096 x 256, each from a part of A and of B that the last did not use.
+// One AIC makes PRODUCTS products of 128 x 4096 by 4096 x 256, each from other parts of A and B than the last.
 #define ASCENDC_CUBE_ONLY
 #include "hccl_sched/host.h"
 #include "kernel_operator.h"
@@ -36,7 +36,9 @@ __global__ __aicore__ void Multiply(GM_ADDR a, GM_ADDR b, GM_ADDR c) {
 }
 
 HCCL_SCHED_HOST(rank) {
-    const auto zeros = [&](const char* name, uint64_t bytes) { return (GM_ADDR)memset(rank.Alloc(name, bytes), 0, bytes); };
+    const auto zeros = [&](const char* name, uint64_t bytes) {
+        return (GM_ADDR)memset(rank.Alloc(name, bytes), 0, bytes);
+    };
     GM_ADDR a = zeros("a", PARTS * M * K * sizeof(IN));
     GM_ADDR b = zeros("b", K * PARTS * N * sizeof(IN));
     GM_ADDR c = rank.Alloc("c", PARTS * M * PARTS * N * sizeof(OUT));
