@@ -95,6 +95,7 @@ void __sanitizer_cov_trace_pc() {
     const Word mark = (Word(__builtin_return_address(0)) - hccl_sched_marks.code) / 4;
     if (mark < hccl_sched_marks.count) hccl_sched_marks.ran[mark] = 1;
     hccl_sched_shared->lastBlock = __builtin_return_address(0);
+    if (__builtin_expect(hccl_sched_shared->wipes != 0, 0)) Wipe();
     if (--hccl_sched_shared->fuel == 0) Tick(__builtin_frame_address(0));
 }
 

@@ -16,6 +16,8 @@ constexpr size_t kSweeps = 16;
 struct Shared {
     // Basic blocks until the next tick.
     int64_t fuel;
+    // So many of the next basic blocks clear the stack below them.
+    Word wipes;
     Word stackStart, stackBytes;
     // Where the latest basic block began, for faults that leave no frames to walk.
     const void* lastBlock;
@@ -59,6 +61,14 @@ __attribute__((noinline)) static void Tick(const void* frame) {
     const Word arguments[kArguments] = {Word(kFullFuel - hccl_sched_shared->fuel)};
     hccl_sched_shared->fuel = kFullFuel;
     Enter(kTick, arguments, frame);
+}
+
+// What earlier calls have left there would show in the gaps of later frames, and tell equal states apart.
+__attribute__((noinline)) static void Wipe() {
+    typedef Word Pair __attribute__((vector_size(16)));
+    volatile Pair below[48];
+    for (volatile Pair& pair : below) pair = Pair{};
+    hccl_sched_shared->wipes--;
 }
 
 template <class... Values>

@@ -79,6 +79,7 @@ pub(crate) const FULL_FUEL: i64 = 1 << 20;
 #[repr(C)]
 pub(crate) struct Shared {
     pub(crate) fuel: i64,
+    pub(crate) wipes: u64,
     pub(crate) stack_start: usize,
     pub(crate) stack_bytes: usize,
     pub(crate) last_block: u64,

@@ -19,6 +19,9 @@ const USER: &str = "-std=gnu++17 -O0 -g -gz=none -fPIC -fvisibility=hidden -fno-
 /// g++ instruments no struct that is passed or returned by value, unless it has to call the copy constructor.
 const GCC: &str = "-fpermissive -Wno-narrowing -fmax-errors=200 -fno-gnu-unique -fno-elide-constructors \
     --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0";
+/// g++ would leave a poll's last value in one of these, where nothing tells that it is dead. clang uses the stack anyway.
+const NO_SAVED_REGISTERS: &str =
+    if cfg!(target_arch = "x86_64") { "-ffixed-rbx -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15" } else { "" };
 const CLANG: &str = "-fno-sanitize=local-bounds -Wno-everything -ferror-limit=200 -gdwarf-4 -fstandalone-debug \
     -fsanitize-coverage=no-prune -fno-strict-return -mllvm -tsan-distinguish-volatile -mllvm \
     -tsan-instrument-func-entry-exit=0 -mllvm -tsan-instrument-read-before-write";
@@ -80,7 +83,7 @@ impl Compiler {
     pub(super) fn key(&self, cache: &Cache) -> Key {
         let key = self.command.iter().fold(Key::default(), |key, word| key.and(word.as_encoded_bytes()));
         let key =
-            [&self.macros, USER, GCC, CLANG, RUNTIME, MACHINE, LINK, PLAIN, LINK_TILER].iter().fold(key, Key::and);
+            [&self.macros, USER, GCC, NO_SAVED_REGISTERS, CLANG, RUNTIME, MACHINE, LINK, PLAIN, LINK_TILER].iter().fold(key, Key::and);
         let key = key.and([self.is_plain.into()]);
         key.and(cache.headers.as_os_str().as_encoded_bytes())
     }
@@ -141,7 +144,10 @@ impl Compiler {
             let module = wide::announce(&String::from_utf8_lossy(&module));
             return self.produce(cache, &mut self.with(&["-w -c -O0 -fPIC -gz=none"]), "ll", &[module]);
         }
-        self.produce(cache, self.for_user_code().args(["-w", "-c", "-pipe"]), "ii", &[preprocessed])
+        // That instruction needs rbx.
+        let is_free = self.is_clang() || self.is_plain || memchr::memmem::find(preprocessed, b"cpuid").is_some();
+        let registers = NO_SAVED_REGISTERS.split_whitespace().filter(|_| !is_free);
+        self.produce(cache, self.for_user_code().args(registers).args(["-w", "-c", "-pipe"]), "ii", &[preprocessed])
     }
 
     pub(super) fn compile_runtime(&self, cache: &Cache) -> Result<Vec<u8>, Error> {

@@ -108,6 +108,18 @@ impl Function {
         reached
     }
 
+    /// The slots for values that the compiler holds over a call. They lie below `floor` and below every object whose
+    /// address is taken, so they are part of none.
+    pub(super) fn spills(&self, floor: i64) -> Vec<Range<i64>> {
+        let exposed = self.steps.iter().filter_map(|it| if let Use::Exposes(bytes) = &it.usage { Some(bytes.start) } else { None });
+        let floor = exposed.fold(floor, i64::min);
+        let written = self.steps.iter().filter_map(|it| if let Use::Overwrites(bytes) = &it.usage { Some(bytes) } else { None });
+        let mut spills = Vec::from_iter(written.filter(|bytes| bytes.end <= floor).cloned());
+        spills.sort_by_key(|bytes| (bytes.start, bytes.end));
+        spills.dedup();
+        spills
+    }
+
     /// Whether every way on from the instruction at `address` overwrites a scalar's slot before it reads it.
     pub(super) fn is_dead(&self, slot: &Range<i64>, address: u64) -> bool {
         let Ok(start) = self.steps.binary_search_by_key(&address, |step| step.address) else { return false };
@@ -143,6 +155,15 @@ mod tests {
         let head = [ENTER, &before.concat(), CALL].concat();
         let function = Function::new(0, &[&head, &after.concat(), LEAVE].concat());
         function.is_some_and(|function| function.is_dead(&(-8..-4), head.len() as u64))
+    }
+
+    #[test]
+    fn a_slot_that_may_lie_in_an_object_is_no_spill() {
+        let spills = |code: &[&[u8]], floor| Function::new(0, &code.concat()).unwrap().spills(floor).len();
+        let lower_address: &[u8] = &[0x48, 0x8d, 0x45, 0xf0]; // lea rax, [rbp-16]
+        assert_eq!(spills(&[ENTER, STORE, STORE, LEAVE], -4), 1);
+        assert_eq!(spills(&[ENTER, STORE, LEAVE], -16), 0);
+        assert_eq!(spills(&[ENTER, STORE, lower_address, LEAVE], -4), 0);
     }
 
     #[test]

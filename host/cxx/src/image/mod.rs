@@ -73,7 +73,7 @@ pub(crate) struct Image {
     sources: Sources,
     lines: OnceCell<Option<lines::Lines>>,
     peer_links: OnceCell<Vec<u32>>,
-    variables: OnceCell<variables::Variables>,
+    frames: OnceCell<variables::Frames>,
     _library: Library,
     /// A copy of its own, so that programs share no globals, and a debugger finds the file.
     _file: NamedTempFile,
@@ -157,7 +157,7 @@ impl Image {
             sources,
             lines: OnceCell::new(),
             peer_links: OnceCell::new(),
-            variables: OnceCell::new(),
+            frames: OnceCell::new(),
             _library: library,
             _file: file,
         })
@@ -200,13 +200,14 @@ impl Image {
     /// The variables that the function will not read when a call returns to this offset, counted from its frame pointer.
     pub(crate) fn dead_variables(&self, offset: u64) -> Option<Vec<Range<i64>>> {
         let code = self.symbols.at(offset).filter(|_| cfg!(target_arch = "x86_64"))?.range.clone();
-        let find = || variables::variables(&lines::dwarf(&self.bytes)?).ok();
-        let variables = self.variables.get_or_init(|| find().unwrap_or_default()).get(&code.start)?;
+        let find = || variables::frames(&lines::dwarf(&self.bytes)?).ok();
+        let frame = self.frames.get_or_init(|| find().unwrap_or_default()).get(&code.start)?;
         let text = object::File::parse(&*self.bytes).ok()?;
         let bytes = text.section_by_name(".text")?.data_range(code.start, code.end - code.start).ok()??;
         let function = liveness::Function::new(code.start, bytes)?;
-        let in_scope = variables.iter().filter(|it| it.scope.iter().any(|part| part.contains(&(offset - 1))));
-        Some(in_scope.map(|it| it.slot.clone()).filter(|slot| function.is_dead(slot, offset)).collect())
+        let in_scope = frame.scalars.iter().filter(|it| it.scope.iter().any(|part| part.contains(&(offset - 1))));
+        let slots = in_scope.map(|it| it.slot.clone()).chain(function.spills(frame.floor));
+        Some(slots.filter(|slot| function.is_dead(slot, offset)).collect())
     }
 
     /// Whether `address` lies in a variable that is not constant.

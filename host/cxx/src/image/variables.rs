@@ -1,4 +1,4 @@
-//! Where each function keeps its variables of scalar type, as the debugging information says.
+//! Where each function keeps its variables, as the debugging information says.
 
 use std::ops::Range;
 
@@ -18,8 +18,15 @@ pub(super) struct Variable {
     pub(super) scope: Vec<Range<u64>>,
 }
 
+#[derive(Default)]
+pub(super) struct Frame {
+    pub(super) scalars: Vec<Variable>,
+    /// No variable of any type lies below this.
+    pub(super) floor: i64,
+}
+
 /// By the offset of the function's first instruction.
-pub(super) type Variables = FxHashMap<u64, Vec<Variable>>;
+pub(super) type Frames = FxHashMap<u64, Frame>;
 
 /// A function or a block of one.
 struct Scope {
@@ -29,8 +36,8 @@ struct Scope {
     code: Vec<Range<u64>>,
 }
 
-pub(super) fn variables(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<Variables> {
-    let (mut found, mut headers) = (Variables::default(), dwarf.units());
+pub(super) fn frames(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<Frames> {
+    let (mut found, mut headers) = (Frames::default(), dwarf.units());
     while let Some(header) = headers.next()? {
         let unit = dwarf.unit(header)?;
         let (unit, mut entries, mut scopes) = (unit.unit_ref(dwarf), unit.entries(), Vec::<Scope>::new());
@@ -50,10 +57,11 @@ pub(super) fn variables(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<Variables
                 dw::DW_TAG_variable | dw::DW_TAG_formal_parameter => {
                     if let Some(Scope { frame: Some((start, base)), code, .. }) = scopes.last()
                         && let Some(Operation::FrameOffset { offset }) = only_operation(unit, entry, dw::DW_AT_location)
-                        && let Some(bytes) = scalar_bytes(unit, entry)?
                     {
-                        let slot = base + offset..base + offset + bytes as i64;
-                        found.entry(*start).or_default().push(Variable { slot, scope: code.clone() });
+                        let (frame, at) = (found.entry(*start).or_default(), base + offset);
+                        let scalar = |bytes| Variable { slot: at..at + bytes as i64, scope: code.clone() };
+                        frame.scalars.extend(scalar_bytes(unit, entry)?.map(scalar));
+                        frame.floor = frame.floor.min(at);
                     }
                 }
                 _ => {}

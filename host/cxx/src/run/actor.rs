@@ -25,6 +25,9 @@ use crate::local::Core;
 /// A coroutine's guard page is at most this large.
 const GUARD_BYTES: usize = 64 << 10;
 
+/// The basic blocks after an answer that clear the dead stack of a saved core: enough to pass a flag's value to its loop.
+const WIPES: u64 = 32;
+
 /// The connection to the runtime in each image.
 pub(super) struct Link {
     shared: Box<UnsafeCell<Shared>>,
@@ -36,6 +39,7 @@ impl Link {
         let run = main.address_of("hccl_sched_run").ok_or_else(|| Error::load("it lacks the runtime"))?;
         let shared = Shared {
             fuel: FULL_FUEL,
+            wipes: 0,
             stack_start: 0,
             stack_bytes: 0,
             last_block: 0,
@@ -256,7 +260,10 @@ impl<'a> Caller<'a> {
         self.actor.take_turn();
         // SAFETY: as in `core_in_use`.
         let core = self.actor.core.get().and_then(|core| unsafe { core.as_ref() }.try_borrow().ok());
-        self.actor.is_saved.set(core.is_some_and(|core| core.memory.is_saving()));
+        let is_saved = core.is_some_and(|core| core.memory.is_saving());
+        self.actor.is_saved.set(is_saved);
+        // SAFETY: as in `Link::refuel`.
+        unsafe { (*self.program().link.shared.get()).wipes = if is_saved { WIPES } else { 0 } };
         answer
     }
 
