@@ -82,8 +82,9 @@ impl Compiler {
     /// All that compiled code depends on, apart from its source.
     pub(super) fn key(&self, cache: &Cache) -> Key {
         let key = self.command.iter().fold(Key::default(), |key, word| key.and(word.as_encoded_bytes()));
-        let key =
-            [&self.macros, USER, GCC, NO_SAVED_REGISTERS, CLANG, RUNTIME, MACHINE, LINK, PLAIN, LINK_TILER].iter().fold(key, Key::and);
+        let key = [&self.macros, USER, GCC, NO_SAVED_REGISTERS, CLANG, RUNTIME, MACHINE, LINK, PLAIN, LINK_TILER]
+            .iter()
+            .fold(key, Key::and);
         let key = key.and([self.is_plain.into()]);
         key.and(cache.headers.as_os_str().as_encoded_bytes())
     }

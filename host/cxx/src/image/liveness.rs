@@ -111,9 +111,13 @@ impl Function {
     /// The slots for values that the compiler holds over a call. They lie below `floor` and below every object whose
     /// address is taken, so they are part of none.
     pub(super) fn spills(&self, floor: i64) -> Vec<Range<i64>> {
-        let exposed = self.steps.iter().filter_map(|it| if let Use::Exposes(bytes) = &it.usage { Some(bytes.start) } else { None });
+        let exposed = self
+            .steps
+            .iter()
+            .filter_map(|it| if let Use::Exposes(bytes) = &it.usage { Some(bytes.start) } else { None });
         let floor = exposed.fold(floor, i64::min);
-        let written = self.steps.iter().filter_map(|it| if let Use::Overwrites(bytes) = &it.usage { Some(bytes) } else { None });
+        let written =
+            self.steps.iter().filter_map(|it| if let Use::Overwrites(bytes) = &it.usage { Some(bytes) } else { None });
         let mut spills = Vec::from_iter(written.filter(|bytes| bytes.end <= floor).cloned());
         spills.sort_by_key(|bytes| (bytes.start, bytes.end));
         spills.dedup();

@@ -39,7 +39,7 @@ pub(super) fn follow(caller: Caller, address: u64, bytes: u64, writes: bool) {
     let goes_on = (last.line, last.frame, last.next) == (line, caller.frame as u64, address);
     let (end, begun) = match goes_on && program.initialising.get() == 0 {
         false => (next, None),
-        true if !program.is_device(address) => (next.max(next / PAGE * PAGE + (PAGE - 1)), None),
+        true if !program.is_device(address) => (next.checked_next_multiple_of(PAGE).unwrap_or(next), None),
         true => {
             let site = caller.site();
             (

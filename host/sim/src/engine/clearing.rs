@@ -13,7 +13,7 @@ fn is_zero(version: &Version) -> bool {
 impl Execution<'_> {
     /// The store that has set a flag in `place`, and the one that has cleared it unseen.
     fn lost_flag(&self, poller: ActorId, place: &Place) -> Option<(&Version, &Version)> {
-        let has_seen = |it: &Version| self.flags_seen.contains(&(poller, it.clock.now.actor, it.clock.now.epoch));
+        let has_seen = |it: &Version| self.polls.seen.contains(&(poller, it.clock.now));
         let sets = cut(place.range.clone(), BLOCK).flat_map(|piece| self.memory.history.newest_first(piece));
         sets.filter(|set| !is_zero(set) && set.access.actor != poller).find_map(|set| {
             let bytes = set.range.start.max(place.range.start)..set.range.end.min(place.range.end);

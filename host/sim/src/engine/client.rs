@@ -182,7 +182,7 @@ impl Execution<'_> {
         if let Call::Query { handle } = *call
             && let Some(target) = self.counter(id, object, handle)
         {
-            erased = result == 0 && self.turns.contains_key(&target);
+            erased = result == 0 && self.polls.turns.contains_key(&target);
             result = if erased { 0 } else { self.observe(id, Key { site: self.actors[id].site, target })[0].into() };
         }
         let actor = &self.actors[id];

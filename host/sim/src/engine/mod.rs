@@ -14,6 +14,7 @@ mod cache;
 mod clearing;
 mod client;
 mod communicator;
+mod copy;
 mod endpoint;
 mod findings;
 mod flags;
@@ -30,6 +31,7 @@ mod round;
 mod serve;
 mod server;
 mod streams;
+mod timer;
 mod waiting;
 
 use std::rc::Rc;
@@ -37,7 +39,6 @@ use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use crate::activity::Activity;
 use crate::device::{Barrier, LaunchId, Streams};
@@ -47,10 +48,10 @@ use crate::hccl::{Communicators, Staging};
 use crate::memory::{Arena, Caches, DeviceMemory};
 use crate::order::{ActorId, Moment, Views, Who};
 use crate::runtime::guest::Program;
-use crate::runtime::{Priority, RunQueue, Stacks};
+use crate::runtime::{Console, Pace, Printing, Priority, RunQueue, Stacks};
 use crate::settings::{Machine, Settings};
 use crate::sites::Sites;
-use crate::wait::{Forecast, Knowledge, Turns};
+use crate::wait::{Forecast, Knowledge, Polls};
 use actor::{Actors, State, Wait};
 pub(crate) use outcome::Outcome;
 pub(crate) use waiting::{Branch, Review};
@@ -86,15 +87,6 @@ pub(crate) struct Script {
     pub(crate) printing: Printing,
 }
 
-/// What becomes of the kernel's own output.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Printing {
-    #[default]
-    Drop,
-    Keep,
-    AtOnce,
-}
-
 /// Keeps a core back before one of its `Hccl` calls until nothing else can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hold {
@@ -126,6 +118,7 @@ enum End {
 }
 
 struct Execution<'a> {
+    // What it is lent.
     settings: &'a Settings,
     machine: Machine,
     program: &'a dyn Program,
@@ -133,37 +126,34 @@ struct Execution<'a> {
     knowledge: &'a mut Knowledge,
     sites: &'a mut Sites,
     stacks: &'a mut Stacks,
-    deadline: &'a mut Option<Instant>,
-    memory: DeviceMemory<'a>,
+
+    // Who runs.
     actors: Actors<'a>,
     ready: RunQueue,
+    pace: Pace<'a>,
+    end: Option<End>,
+
+    // The primitives, each with its own state.
+    memory: DeviceMemory<'a>,
+    caches: Caches,
     streams: Streams,
     host_barrier: Barrier,
     communicators: Communicators,
     staging: Staging,
-    /// Who sleeps on each block of memory.
-    pollers: FxHashMap<u64, SmallVec<[ActorId; 2]>>,
-    turns: Turns,
-    turns_made: u64,
+    products: product::Products,
+    polls: Polls,
+
+    // What it gathers for its outcome.
     looks: waiting::Looks,
     findings: Findings,
     /// The core to keep back, so that an early Finalize becomes a real hang.
     witness: Option<Hold>,
     unexplained: Vec<client::Unexplained>,
     recorder: Option<Recorder>,
-    printed: String,
+    console: Console,
     activity: Activity,
-    /// Who has seen whose store of a flag.
-    flags_seen: FxHashSet<(ActorId, ActorId, u32)>,
-    requests: u64,
-    /// The growth of the knowledge, and the count of requests when it was first seen.
-    lesson: (u32, u64),
-    stores: u64,
-    caches: Caches,
-    products: product::Products,
     /// Whether the ranks have met in anything but collectives of one group.
     entangled: bool,
-    end: Option<End>,
 }
 
 /// Runs the program once.
@@ -179,11 +169,12 @@ pub(crate) fn execute(harness: &mut Harness, script: Script) -> Result<Outcome, 
         machine,
         program: *program,
         recorder: script.record.as_deref().map(Recorder::new),
+        console: Console::new(script.printing),
         script,
         knowledge,
         sites,
         stacks,
-        deadline,
+        pace: Pace::new(deadline),
         memory: DeviceMemory::new(arena, &machine),
         actors: Actors::new(machine.ranks),
         ready: RunQueue::default(),
@@ -191,19 +182,12 @@ pub(crate) fn execute(harness: &mut Harness, script: Script) -> Result<Outcome, 
         host_barrier: Barrier::default(),
         communicators: Communicators::new(machine),
         staging: Staging::new(machine.ranks),
-        pollers: Default::default(),
-        turns: Default::default(),
-        turns_made: 0,
+        polls: Polls::default(),
         looks: Default::default(),
         findings: Findings::default(),
         witness: None,
         unexplained: Vec::new(),
-        printed: String::new(),
         activity: Activity::default(),
-        flags_seen: FxHashSet::default(),
-        requests: 0,
-        lesson: (0, 0),
-        stores: 0,
         caches: Default::default(),
         products: Default::default(),
         entangled: false,
@@ -239,8 +223,9 @@ impl Execution<'_> {
 
     /// Wakes those who can only run when nobody else can. False if there are none.
     fn wake_last_resorts(&mut self) -> bool {
-        let due =
-            |wait: &Wait| matches!(wait, Wait::Held) || matches!(wait, Wait::Spin(stores) if *stores != self.stores);
+        let due = |wait: &Wait| {
+            matches!(wait, Wait::Held) || matches!(wait, Wait::Spin(stores) if *stores != self.memory.stores)
+        };
         let woken: Vec<_> =
             self.actors.iter().filter(|(_, actor)| actor.wait().is_some_and(due)).map(|(id, _)| id).collect();
         woken.iter().for_each(|&id| self.wake(id));

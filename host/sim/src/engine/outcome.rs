@@ -66,8 +66,8 @@ impl Execution<'_> {
                 digest(Vec::from_iter(self.actors.iter().map(|(_, it)| it.progress.trace).filter(|&it| it != 0)))
             }),
             review,
-            printed: std::mem::take(&mut self.printed),
-            activity: Activity { flags: self.flags_seen.len() as u64, ..self.activity },
+            printed: std::mem::take(&mut self.console.kept),
+            activity: Activity { flags: self.polls.seen.len() as u64, ..self.activity },
             dumps,
             steps,
             marked,

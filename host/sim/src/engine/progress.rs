@@ -1,13 +1,13 @@
 //! Whether a guest is getting anywhere: its effects, its fuel, and loops that come back to the same state.
 
 use std::hash::Hash;
-use std::time::Instant;
 
 use hccl_sched_core::Rule;
 use rustc_hash::FxHashSet;
 
 use super::actor::{State, Wait};
 use super::serve::is_quiet;
+use super::timer::Timer;
 use super::{End, Execution, Served, Stop};
 use crate::diagnose::Detail;
 use crate::digest::digest;
@@ -29,8 +29,6 @@ const SLICE_STEPS: u64 = 1 << 18;
 /// A load that is repeated this often is searched as a poll, even before it has met a store.
 const POLLING_REPEATS: u32 = 16;
 const RECENT_LOADS: usize = 8;
-const REQUESTS_PER_CLOCK_READ: u64 = 1024;
-const CYCLES_PER_EFFECT: u64 = 1000;
 
 /// A load that is no flag.
 #[derive(Clone, Debug)]
@@ -39,34 +37,6 @@ pub(super) struct RecentLoad {
     pub(super) via: Via,
     pub(super) place: Place,
     pub(super) repeats: u32,
-}
-
-/// `GetSystemCycle`. Time stands still while a core polls, so that its time-out never fires. It races in a loop that
-/// only waits for time to pass.
-#[derive(Clone, Copy, Default, Hash)]
-pub(super) struct Timer {
-    cycles: u64,
-    /// How often it has been read with no other request between.
-    reads: u32,
-    /// It starts when it is first read, so that it tells no states apart in a kernel that never does.
-    is_running: bool,
-}
-
-impl Timer {
-    pub(super) fn read(&mut self) -> u64 {
-        (self.reads, self.is_running) = (self.reads + 1, true);
-        if self.reads > 2 {
-            self.cycles = self.cycles.wrapping_add(1 << self.reads.min(32));
-        }
-        self.cycles
-    }
-
-    pub(super) fn pass(&mut self, request: &Request) {
-        if self.is_running && !matches!(request, Request::Tick { .. } | Request::Cycle) {
-            self.reads = 0;
-            self.cycles = self.cycles.wrapping_add(if is_quiet(request) { 0 } else { CYCLES_PER_EFFECT });
-        }
-    }
 }
 
 #[derive(Default)]
@@ -88,7 +58,7 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn begin_launch(&mut self) {
         (self.steps, self.slice_end) = (0, SLICE_STEPS);
-        self.timer.reads = 0;
+        self.timer.begin_launch();
     }
 
     pub(super) fn repeat(&mut self) {
@@ -111,16 +81,13 @@ impl Progress {
 impl Execution<'_> {
     /// Books a new request, before it is served.
     pub(super) fn account(&mut self, id: ActorId, request: &Request) -> Result<(), Stop> {
-        self.requests += 1;
-        let ticks = matches!(request, Request::Tick { .. });
-        if (ticks || self.requests % REQUESTS_PER_CLOCK_READ == 1)
-            && self.deadline.is_some_and(|end| Instant::now() >= end)
-        {
+        let is_due = self.pace.count();
+        if (is_due || matches!(request, Request::Tick { .. })) && self.pace.is_late() {
             return Err(self.end(End::OutOfTime));
         }
-        if self.requests.is_multiple_of(REQUESTS_PER_CLOCK_READ) {
+        if is_due {
             self.settings.activity.iter().for_each(|observer| observer(self.activity));
-            if self.has_stopped_learning() {
+            if self.pace.has_stopped_learning(self.knowledge.growth()) {
                 return Err(self.end(End::Pointless));
             }
         }
@@ -146,16 +113,6 @@ impl Execution<'_> {
             self.moved(id, request);
         }
         Ok(())
-    }
-
-    /// An execution that has added to the knowledge will be run again. It goes on for half as long as its latest lesson took,
-    /// so that all such executions together cost a few times the last.
-    fn has_stopped_learning(&mut self) -> bool {
-        let (growth, since) = &mut self.lesson;
-        if std::mem::replace(growth, self.knowledge.growth()) != *growth {
-            *since = self.requests;
-        }
-        *growth > 0 && self.requests > *since + *since / 2 + 16 * REQUESTS_PER_CLOCK_READ
     }
 
     /// Whether the guest should let the others run.
@@ -219,7 +176,7 @@ impl Execution<'_> {
             return Ok(0);
         }
         let progress = &mut self.actors[id].progress;
-        if std::mem::replace(&mut progress.sampled_at, self.stores) != self.stores {
+        if std::mem::replace(&mut progress.sampled_at, self.memory.stores) != self.memory.stores {
             progress.samples.clear();
         }
         // The stack is the cheaper to hash.
@@ -237,6 +194,6 @@ impl Execution<'_> {
         if peeks.into_iter().fold(false, |any, load| self.suspect(load.site, &load.place, Kind::Raced) | any) {
             return Ok(0);
         }
-        Err(Stop::Park(Wait::Spin(self.stores)))
+        Err(Stop::Park(Wait::Spin(self.memory.stores)))
     }
 }

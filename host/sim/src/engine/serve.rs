@@ -1,19 +1,16 @@
 //! Runs a host function or core, and hands each of its requests to the file of its subject.
 
-use std::io::Write;
 use std::time::Instant;
 
 use hccl_sched_core::{Call, Rule, Severity};
 
 use super::actor::State;
-use super::{End, Execution, Printing, Served, Stop};
+use super::{End, Execution, Served, Stop};
 use crate::diagnose::Detail;
 use crate::memory::Via;
 use crate::order::{ActorId, Who};
 use crate::runtime::guest::Request;
 use crate::runtime::{Event, Priority, Trap};
-
-const MAX_PRINTED_BYTES: usize = 16 << 20;
 
 impl Execution<'_> {
     pub(super) fn run_guest(&mut self, id: ActorId) {
@@ -116,7 +113,10 @@ impl Execution<'_> {
             Request::PipeRace { conflict, memory, start, .. } => self.local_race(id, conflict, memory, start),
             Request::Cycle => Ok(self.actors[id].progress.timer.read()),
             Request::Tick { .. } => self.look_for_spin(id),
-            Request::Print(text) => self.print(text),
+            Request::Print(text) => {
+                self.console.print(text);
+                Ok(0)
+            }
             Request::Finding { rule, severity, message } => self.guest_finding(id, rule, severity, message),
             Request::Private => Ok(0),
             Request::Unknown => self.stop_at_unknown(id).map(|()| 0),
@@ -131,7 +131,7 @@ impl Execution<'_> {
             Request::Aside(chore) => {
                 let started = Instant::now();
                 chore.0();
-                *self.deadline = self.deadline.and_then(|end| end.checked_add(started.elapsed()));
+                self.pace.excuse(started.elapsed());
                 Ok(0)
             }
             Request::Refuse(reason) => Err(self.refuse(id, reason)),
@@ -174,16 +174,6 @@ impl Execution<'_> {
             Request::WaitFlag { mode, id: flag, holds } => self.wait_flag(id, core, mode, flag, holds),
             _ => unreachable!("`serve` takes all other requests"),
         }
-    }
-
-    fn print(&mut self, text: &str) -> Served {
-        match self.script.printing {
-            // A closed standard error is no reason to stop a check.
-            Printing::AtOnce => drop(std::io::stderr().write_all(text.as_bytes())),
-            Printing::Keep if self.printed.len() < MAX_PRINTED_BYTES => self.printed.push_str(text),
-            _ => {}
-        }
-        Ok(0)
     }
 
     pub(super) fn guest_finding(&mut self, id: ActorId, rule: Rule, severity: Severity, message: &str) -> Served {

@@ -94,6 +94,8 @@ pub(crate) struct DeviceMemory<'a> {
     pub(crate) history: History,
     /// How many bytes have come to hold data, which is what costs the host memory.
     pub(crate) data_bytes: u64,
+    /// How many stores have been made.
+    pub(crate) stores: u64,
     pub(crate) plan: Plan,
     /// The buffer that was found last, where a loop's next access is likely to be.
     latest: Cell<Option<BufferId>>,
@@ -112,6 +114,7 @@ impl<'a> DeviceMemory<'a> {
             arena,
             history: History::default(),
             data_bytes: 0,
+            stores: 0,
             latest: Cell::new(None),
             plan: Plan::of(machine),
             buffers,

@@ -11,6 +11,7 @@ mod exits;
 mod graph;
 mod knowledge;
 mod options;
+mod polls;
 mod stores;
 
 use std::rc::Rc;
@@ -22,6 +23,7 @@ pub(crate) use exits::{Exits, Way};
 pub(crate) use graph::{Graph, IDLE_LAPS, Origin, Route, Scope};
 pub(crate) use knowledge::{Care, Granule, Kind, Knowledge};
 pub(crate) use options::{Forecast, Options, Target, Turns};
+pub(crate) use polls::Polls;
 pub(crate) use stores::{Look, Stores};
 
 /// The most values that one look, or one part of it, may have.

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use hccl_sched_core::{Call, Rule};
+use hccl_sched_core::{Call, Poll};
 
-use super::review::Sighting;
+use super::review::MadeLook;
 use super::rewind::{Pending, deliver};
-use crate::diagnose::Detail;
 use crate::digest::digest;
 use crate::engine::access::MAX_PEEK_BYTES;
 use crate::engine::actor::Wait;
 use crate::engine::{Execution, Served, Stop};
+use crate::hccl::{Port, SignalLog};
 use crate::memory::{Access, Cells, DEFINED, Place, Role, Via};
-use crate::order::{ActorId, BLOCK, Clock, Stream, cut};
+use crate::order::{ActorId, Clock, Stream};
 use crate::runtime::guest::{LoadKind, Pieces, Request};
 use crate::sites::SiteId;
 use crate::wait::{Key, Kind, Options, Target};
@@ -34,7 +34,8 @@ impl Execution<'_> {
             Request::CopyIn(Pieces { device, device_pitch, bytes, count, .. }) => (device, device_pitch, bytes, count),
             Request::Hccl { client, call: call @ &Call::Query { handle } } => {
                 let target = self.counter(id, client as usize, handle)?;
-                let is_erased = self.ask_client(id, client as usize, call)? == 0 && self.turns.contains_key(&target);
+                let is_erased =
+                    self.ask_client(id, client as usize, call)? == 0 && self.polls.turns.contains_key(&target);
                 return (!is_erased).then_some(Key { site, target });
             }
             _ => return None,
@@ -45,6 +46,16 @@ impl Execution<'_> {
         let (buffer, _) = self.memory.find(address, pitch.checked_mul(count - 1)?.checked_add(bytes)?)?;
         let target = Target::Memory { buffer, address, pitch, bytes, count };
         (self.memory[buffer].role != Role::Runtime).then_some(Key { site, target })
+    }
+
+    /// What a call would return, if it changes nothing and breaks no rule.
+    pub(super) fn ask_client(&mut self, id: ActorId, object: usize, call: &Call) -> Option<u64> {
+        let actor = &self.actors[id];
+        let mut client = actor.objects.get(object).filter(|object| object.group.is_some())?.client.clone();
+        let (mut port, mut log) = (Port::new(self.memory.arena, actor.stack()), Default::default());
+        let Ok(Poll::Ready(result)) = client.call(&mut port, &mut log, call) else { return None };
+        let log: SignalLog = log;
+        (log.warnings.is_empty() && port.fault.is_none()).then_some(result as u64)
     }
 
     /// Has the stores to a look's bytes kept from now on.
@@ -93,7 +104,7 @@ impl Execution<'_> {
 
     /// Lets a look see all stores, without a search. That is a possible execution, and covers no other.
     pub(super) fn glance(&mut self, id: ActorId, key: Key) -> Result<(), Stop> {
-        let (stores, is_hasty) = (self.memory.history.count() + self.turns_made, self.is_hasty());
+        let (stores, is_hasty) = (self.memory.history.count() + self.polls.turns_made, self.is_hasty());
         let waiter = self.waiter(id);
         let was_covering = !std::mem::take(&mut waiter.variants).all.is_empty();
         let (keys, then) = &mut waiter.glances;
@@ -122,14 +133,14 @@ impl Execution<'_> {
         if !waiter.has_deferred {
             return Ok(());
         }
-        if self.requests.is_multiple_of(61) {
+        if self.pace.requests().is_multiple_of(61) {
             self.wake_patient_pollers(false);
         }
         Err(Stop::Defer)
     }
 
     fn options(&self, id: ActorId, target: Target) -> Options {
-        Options::new(&self.memory, &self.turns, None, target, &self.actors[id].clock)
+        Options::new(&self.memory, &self.polls.turns, None, target, &self.actors[id].clock)
     }
 
     /// Gives a look its planned value, and orders the actor after the stores that it sees.
@@ -157,11 +168,11 @@ impl Execution<'_> {
         if let Target::Memory { buffer, .. } = key.target {
             key.target.ranges().for_each(|range| self.check_flushed(id, &Place { buffer, range }));
         }
-        self.flags_seen.extend(seen.iter().map(|store| (id, store.clock.now.actor, store.clock.now.epoch)));
+        self.polls.seen.extend(seen.iter().map(|store| (id, store.clock.now)));
         self.record_poll(id, key.target, seen.iter().map(|store| &store.clock));
         self.actors[id].progress.looked();
         if planned.is_some() {
-            self.looks.made.push(Sighting { key, clock, seen: seen.iter().map(|store| store.clock.now).collect() });
+            self.looks.made.push(MadeLook { key, clock, seen: seen.iter().map(|store| store.clock.now).collect() });
             if !self.can_be_saved(id) {
                 self.waiter(id).latest = Some((self.fingerprint(id), digest(&value)));
             }
@@ -198,34 +209,21 @@ impl Execution<'_> {
     }
 
     pub(super) fn sleep(&mut self, id: ActorId, looks: &[Key]) -> Stop {
-        for block in looks.iter().flat_map(|key| key.target.ranges()).flat_map(|range| cut(range, BLOCK)) {
-            let sleepers = self.pollers.entry(block.start / BLOCK).or_default();
-            if !sleepers.contains(&id) {
-                sleepers.push(id);
-            }
-        }
-        Stop::Retry(Wait::Poll(looks.iter().map(|key| key.target).collect()))
+        let targets = Vec::from_iter(looks.iter().map(|key| key.target));
+        self.polls.sleep(id, &targets);
+        Stop::Retry(Wait::Poll(targets))
     }
 
     /// Wakes those who poll any of these bytes, which lie in one block.
     pub(in crate::engine) fn wake_pollers(&mut self, stored: &Range<u64>) {
-        let Some(sleepers) = self.pollers.get_mut(&(stored.start / BLOCK)) else { return };
-        let meets = |target: &Target| target.ranges().any(|range| range.start < stored.end && stored.start < range.end);
-        let mut woken = Vec::new();
-        sleepers.retain(|&mut id| match self.actors[id].wait() {
-            Some(Wait::Poll(targets)) if targets.iter().any(meets) => {
-                woken.push(id);
-                false
-            }
-            wait => matches!(wait, Some(Wait::Poll(_))),
-        });
+        let polled = |id| if let Wait::Poll(targets) = self.actors[id].wait()? { Some(&targets[..]) } else { None };
+        let woken = self.polls.store(stored, polled);
         woken.into_iter().for_each(|id| self.wake(id));
     }
 
     /// Makes a finished turn visible to Query.
     pub(in crate::engine) fn publish_turn(&mut self, rank: u16, target: Target, signal: Clock) {
-        self.turns_made += 1;
-        self.turns.entry(target).or_default().push(signal);
+        self.polls.count_turn(target, signal);
         if !self.knowledge.has_looks() {
             return;
         }
@@ -237,60 +235,5 @@ impl Execution<'_> {
             .map(|(id, _)| id)
             .collect();
         sleepers.into_iter().for_each(|id| self.wake(id));
-    }
-
-    /// The report of a loop that polls through the cache and never drops the line.
-    pub(super) fn unflushed_poll(&mut self, id: ActorId, key: Key) {
-        self.error(Rule::StaleRead, id, key.site, |this| {
-            Detail::new(format!(
-                "{id} polls {} from a cache line that may never be renewed",
-                this.context().name_target(key.target)
-            ))
-            .here("an earlier pass brings the line in, and this one finds it still there")
-            .note("missing: `DataCacheCleanAndInvalid` on the line, inside the loop")
-        });
-    }
-
-    /// The report of a poll that can never end.
-    pub(in crate::engine) fn endless_poll(&mut self, id: ActorId, targets: &[Target]) {
-        self.error(Rule::Deadlock, id, self.actors[id].site, |this| {
-            let Some(&first) = targets.first() else {
-                return Detail::new(format!("{id} polls forever")).here("this loop never ends");
-            };
-            if let Some(detail) = this.tell_clearing(id, targets) {
-                return detail;
-            }
-            let mut detail = Detail::new(format!("{id} polls {} forever", this.context().name_target(first)))
-                .here("this loop never ends");
-            for &target in targets.iter().take(4) {
-                detail = match target {
-                    Target::Memory { buffer, .. } => target
-                        .ranges()
-                        .take(4)
-                        .fold(detail, |detail, range| this.tell_last_writer(detail, &Place { buffer, range })),
-                    Target::Query { .. } => {
-                        let turns = this.turns.get(&target).map_or(0, Vec::len);
-                        detail.note(format!("Query returns {turns}, and no further round of the handle will finish"))
-                    }
-                };
-            }
-            detail
-        });
-    }
-
-    pub(in crate::engine) fn tell_last_writer(&self, detail: Detail, place: &Place) -> Detail {
-        let Place { buffer, range } = place;
-        let mut word = [0; 8];
-        let length = if range.end - range.start > 8 { 4 } else { range.end - range.start };
-        word[..length as usize].copy_from_slice(self.memory.arena.bytes(range.start..range.start + length));
-        let (bytes, value) =
-            (self.memory.describe(*buffer, &(range.start..range.start + length)), u64::from_le_bytes(word));
-        match self.memory[*buffer].shadow.writers(range.clone()).last() {
-            Some((piece, writer)) => detail
-                .label(writer.site, format!("the last store is here, by {}", writer.actor))
-                .access(writer, piece.start)
-                .note(format!("{bytes} hold {value}, last written by {}", writer.actor)),
-            None => detail.note(format!("{bytes} hold {value}, and nobody has written them")),
-        }
     }
 }

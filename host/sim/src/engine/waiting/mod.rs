@@ -4,10 +4,13 @@
 //! core back, and `look` serves the chosen route for real. The other states in which the core could have left the wait
 //! are its `variants`. They get the answers that the core gets, until they equal it or do something else.
 
+mod lines;
 mod look;
+mod notes;
 mod plan;
 mod review;
 mod rewind;
+mod stuck;
 mod trial;
 mod variants;
 

@@ -1,10 +1,9 @@
 //! Searches a core that has come to a look, and chooses its way out.
 
-use std::time::Instant;
-
+use super::notes::Note;
 use super::review::Branch;
 use super::rewind::Pending;
-use super::trial::{Note, Trial};
+use super::trial::Trial;
 use super::variants::{Variant, Variants};
 use super::{Source, Waiter};
 use crate::digest::digest;
@@ -25,7 +24,7 @@ const MAX_CROWDING: u8 = 3;
 pub(super) enum Effort {
     /// Search only if the newest stores let the core out. Older ones stay on offer, so to put the rest off loses nothing.
     #[default]
-    Glimpse,
+    Quick,
     Full,
     /// The core may also take a way into a loop that it cannot leave.
     Stuck,
@@ -58,7 +57,7 @@ impl Execution<'_> {
         let has_company = !self.ready.is_empty();
         let waiter = self.waiter(id);
         if let Some(looks) = waiter.stuck_at.clone().filter(|_| waiter.effort == Effort::Stuck) {
-            waiter.effort = Effort::Glimpse;
+            waiter.effort = Effort::Quick;
             return Err(self.sleep(id, &looks));
         }
         waiter.stuck_at = None;
@@ -72,7 +71,7 @@ impl Execution<'_> {
         let own = if can_rewind { self.save(id, at) } else { super::rewind::Saved::only(at) };
         Views::begin_search();
         let mut stores = std::mem::take(&mut self.waiter(id).stores);
-        stores.update(|store| store.is_in(&self.memory.history, &self.turns));
+        stores.update(|store| store.is_in(&self.memory.history, &self.polls.turns));
         let timer = self.actors[id].progress.timer;
         let mut trial = Trial::new(self, id, stores, at, can_rewind);
         let decided = decide(
@@ -136,8 +135,7 @@ impl Execution<'_> {
     }
 
     pub(super) fn check_deadline(&mut self) -> Result<(), Abort> {
-        self.requests += 1;
-        if self.requests.is_multiple_of(64) && self.deadline.is_some_and(|end| Instant::now() >= end) {
+        if self.pace.count_leg() {
             self.end(End::OutOfTime);
             return Err(Abort::Ended);
         }
@@ -191,10 +189,10 @@ fn decide(trial: &mut Trial, id: ActorId, key: Key, own: &Variant) -> Result<Dec
     let Waiter { effort, cut, .. } = trial.engine.waiter(id);
     let (effort, cut) = (std::mem::take(effort), *cut);
     let own = [Variant { views: trial.stores.known_to(&clock), ..own.clone() }];
-    if effort == Effort::Glimpse || crowding > 0 {
+    if effort == Effort::Quick || crowding > 0 {
         let mut graph = Graph::new(Scope::Newest, None);
         search(trial, &mut graph, &own)?;
-        if effort == Effort::Glimpse && !graph.has_way_out() {
+        if effort == Effort::Quick && !graph.has_way_out() {
             return Ok(Decision::Sleep(keys(&graph), Some(Effort::Full)));
         }
     }

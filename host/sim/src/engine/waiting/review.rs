@@ -23,7 +23,7 @@ pub(crate) struct Branch {
 }
 
 /// A look that was made for real.
-pub(super) struct Sighting {
+pub(super) struct MadeLook {
     pub(super) key: Key,
     /// What the core knew before it.
     pub(super) clock: Clock,
@@ -34,7 +34,7 @@ pub(super) struct Sighting {
 #[derive(Default)]
 pub(in crate::engine) struct Looks {
     pub(super) branches: Vec<Branch>,
-    pub(super) made: Vec<Sighting>,
+    pub(super) made: Vec<MadeLook>,
     /// The looks that a pipe has made: when the scalar unit issued each, and its access.
     pub(super) copies: Vec<(Target, Moment, Access)>,
     /// Those of the searches, each with a digest of the candidates that it was offered.
@@ -69,13 +69,13 @@ pub(crate) struct Review {
 }
 
 /// One block of a look. The blocks of a copy are read in no order.
-struct Glimpse<'a> {
-    look: &'a Sighting,
+struct BlockLook<'a> {
+    look: &'a MadeLook,
     seen: Vec<Clock>,
     missed: Vec<Moment>,
 }
 
-impl Glimpse<'_> {
+impl BlockLook<'_> {
     fn follows(&self, store: Moment) -> bool {
         // A store ends its epoch, so the storing core's looks in that epoch come before it.
         self.look.clock.knows(store) && self.look.clock.now != store || self.seen.iter().any(|seen| seen.knows(store))
@@ -84,7 +84,7 @@ impl Glimpse<'_> {
 
 impl Execution<'_> {
     fn finally(&self, target: Target, clock: &Clock) -> Options {
-        Options::new(&self.memory, &self.turns, None, target, clock)
+        Options::new(&self.memory, &self.polls.turns, None, target, clock)
     }
 
     pub(in crate::engine) fn review(&mut self) -> Review {
@@ -115,12 +115,12 @@ impl Execution<'_> {
         if !self.findings.drafts.is_empty() {
             review.contradictions = self.contradictions(&made);
         }
-        for Sighting { clock, seen, .. } in made {
+        for MadeLook { clock, seen, .. } in made {
             review.looks.entry(clock.now.actor).or_default().push(seen);
         }
         let foreseen = self.script.forecast.as_ref().map(|forecast| (forecast.history.count(), forecast.turns.len()));
-        if is_late || foreseen.is_some_and(|stores| stores != (self.memory.history.count(), self.turns.len())) {
-            let (history, turns) = (std::mem::take(&mut self.memory.history), std::mem::take(&mut self.turns));
+        if is_late || foreseen.is_some_and(|stores| stores != (self.memory.history.count(), self.polls.turns.len())) {
+            let (history, turns) = (std::mem::take(&mut self.memory.history), std::mem::take(&mut self.polls.turns));
             review.forecast = Some(Forecast { history, turns });
         }
         review
@@ -147,13 +147,13 @@ impl Execution<'_> {
     }
 
     /// A round's output is no flag.
-    fn judge_outputs(&mut self, looks: &[Sighting]) {
+    fn judge_outputs(&mut self, looks: &[MadeLook]) {
         if self.settings.allowed.contains(&Rule::RecvRace)
             || !self.memory.history.all().any(|it| it.access.via.is_output())
         {
             return;
         }
-        for Sighting { key, clock, .. } in looks {
+        for MadeLook { key, clock, .. } in looks {
             if let (Target::Memory { buffer, .. }, Some(race)) = (key.target, self.finally(key.target, clock).output())
             {
                 self.race(buffer, Access::new(clock, key.site, Via::Scalar, &race.range), false, race.clone());
@@ -165,7 +165,7 @@ impl Execution<'_> {
     ///
     /// A look that has not seen a store precedes it, and so precedes every look that follows that store. Memory is
     /// coherent, so an execution in which this leads in a circle cannot happen.
-    fn contradictions(&self, looks: &[Sighting]) -> Vec<SiteId> {
+    fn contradictions(&self, looks: &[MadeLook]) -> Vec<SiteId> {
         let mut circle = Vec::new();
         for look in looks {
             let mut candidates = self.finally(look.key.target, &look.clock).candidates;
@@ -173,11 +173,10 @@ impl Execution<'_> {
             for block in candidates.chunk_by(|a, b| a.block == b.block) {
                 let (seen, missed): (Vec<_>, Vec<_>) =
                     block.iter().partition(|store| look.seen.contains(&store.clock.now));
-                let mut glimpse =
-                    Glimpse { look, seen: seen.into_iter().map(|it| it.clock.clone()).collect(), missed: Vec::new() };
-                glimpse.missed =
-                    missed.into_iter().map(|it| it.clock.now).filter(|&store| !glimpse.follows(store)).collect();
-                circle.extend((!glimpse.missed.is_empty()).then_some(glimpse));
+                let mut part =
+                    BlockLook { look, seen: seen.into_iter().map(|it| it.clock.clone()).collect(), missed: Vec::new() };
+                part.missed = missed.into_iter().map(|it| it.clock.now).filter(|&store| !part.follows(store)).collect();
+                circle.extend((!part.missed.is_empty()).then_some(part));
             }
         }
         loop {
@@ -189,7 +188,7 @@ impl Execution<'_> {
                 }
             }
             if circle.len() == before {
-                return circle.into_iter().map(|glimpse| glimpse.look.key.site).collect();
+                return circle.into_iter().map(|part| part.look.key.site).collect();
             }
         }
     }

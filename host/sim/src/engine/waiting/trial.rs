@@ -2,22 +2,22 @@
 
 use std::rc::Rc;
 
-use hccl_sched_core::{Call, Poll, Rule, Severity};
+use hccl_sched_core::{Call, Rule};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::Source;
+use super::lines::Lines;
+use super::notes::Note;
 use super::rewind::{Data, Pending, Reply, Saved};
 use super::variants::Variant;
 use crate::digest::digest;
 use crate::engine::Execution;
-use crate::engine::progress::Timer;
 use crate::engine::serve::is_getter;
-use crate::memory::{Cells, LINE, Place, Race, Role, Via};
-use crate::order::{ActorId, Clock, Conflict, Lag, Views, Who};
+use crate::engine::timer::Timer;
+use crate::memory::{Cells, LINE, Place, Race, Role};
+use crate::order::{ActorId, Clock, Lag, Views};
 use crate::runtime::Event;
 use crate::runtime::guest::{Alternatives, LoadKind, Request};
-use crate::sites::SiteId;
 use crate::wait::{Abort, Answer, Care, Effect, Key, Leg, Look, Manner, Options, Stop, Stores, Subject, Target};
 
 /// A leg that computes for longer, or makes more requests, ends as if it had an effect.
@@ -25,26 +25,6 @@ const MAX_TICKS: u32 = 256;
 const MAX_REQUESTS: u32 = 1 << 16;
 /// A copy out that has been made this often in a row changes nothing when it is made again.
 const ECHOES: u32 = 2;
-
-/// What a leg has done that must be judged, if the execution stands for it.
-pub(super) enum Note {
-    /// With the copies that the scalar unit had not waited for.
-    Load(SiteId, Place, Via, Lag),
-    Query(SiteId, usize, i8),
-    Finding(SiteId, Rule, Severity, String),
-    PipeRace(SiteId, Box<Conflict>, String, u32),
-    /// A look that is repeated while its line stays in the cache.
-    Unflushed(Key),
-}
-
-/// What a core has done to its cache since the search began.
-#[derive(Clone, Default, Hash)]
-struct Lines {
-    /// Sorted, and each with a digest of the look that has used it, or 0.
-    used: SmallVec<[(u64, u64); 4]>,
-    /// The lines that it had at the start and has dropped, sorted.
-    dropped: SmallVec<[u64; 2]>,
-}
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -81,19 +61,6 @@ pub(super) struct Trial<'e, 'a> {
 enum Step {
     Go(Reply),
     Stop(Stop),
-}
-
-impl Lines {
-    /// False if this look has used the line before.
-    fn add(&mut self, line: u64, look: u64) -> bool {
-        self.used.binary_search(&(line, look)).map_err(|place| self.used.insert(place, (line, look))).is_err()
-    }
-
-    /// What is left of it after the wait.
-    fn digest(&self) -> u64 {
-        let lines = self.used.chunk_by(|a, b| a.0 == b.0).map(|uses| digest(uses[0].0));
-        digest((lines.fold(0, u64::wrapping_add), &self.dropped))
-    }
 }
 
 impl<'e, 'a> Trial<'e, 'a> {
@@ -300,8 +267,8 @@ impl<'e, 'a> Trial<'e, 'a> {
         if self.engine.knowledge.has_grown() {
             return Err(Abort::Ended);
         }
-        let (clock, Execution { memory, turns, script, .. }) = (self.clock(&lag), &*self.engine);
-        let options = Options::new(memory, turns, script.forecast.as_deref(), key.target, &clock);
+        let (clock, Execution { memory, polls, script, .. }) = (self.clock(&lag), &*self.engine);
+        let options = Options::new(memory, &polls.turns, script.forecast.as_deref(), key.target, &clock);
         self.met.push((key, clock, options.digest()));
         let look = self.stores.look(options).ok_or(Abort::TooLarge)?;
         self.looks.insert((key.target, lag), look.clone());
@@ -351,6 +318,12 @@ impl<'e, 'a> Trial<'e, 'a> {
             at.lags[0].without_loads(),
         ));
         true
+    }
+
+    fn is_uninitialised(&self, at: &Pending, cells: &Cells) -> bool {
+        matches!(at.request(), Some(Request::Load { .. }))
+            && cells.iter().any(|cell| cell & crate::memory::DEFINED == 0)
+            && !self.engine.settings.allowed.contains(&Rule::UninitialisedRead)
     }
 
     /// Hands the binding the alternatives of a look, whose bytes it is about to get as they were before any store.
@@ -443,7 +416,7 @@ impl Subject for Trial<'_, '_> {
                 Reply { answer: cells[0].into(), data: Data::None }
             }
             // The real load reports this.
-            Answer::Value(cells) if self.engine.is_uninitialised(&at, cells) => {
+            Answer::Value(cells) if self.is_uninitialised(&at, cells) => {
                 self.can_go_on = false;
                 let name = digest((at.name, Rule::UninitialisedRead));
                 return Ok(Leg { stop: Stop::Effect(Effect { name, state: None }), digest: name, notes });
@@ -466,54 +439,5 @@ impl Subject for Trial<'_, '_> {
             .can_go_on
             .then(|| if self.can_rewind { self.engine.save(self.id, pending) } else { Saved::only(pending) })?;
         Some(Rc::new(State { saved, ..self.present.clone() }))
-    }
-}
-
-impl Execution<'_> {
-    /// What a call would return, if it changes nothing and breaks no rule.
-    pub(super) fn ask_client(&mut self, id: ActorId, object: usize, call: &Call) -> Option<u64> {
-        let actor = &self.actors[id];
-        let mut client = actor.objects.get(object).filter(|object| object.group.is_some())?.client.clone();
-        let (mut port, mut log) = (crate::hccl::Port::new(self.memory.arena, actor.stack()), Default::default());
-        let Ok(Poll::Ready(result)) = client.call(&mut port, &mut log, call) else { return None };
-        let log: crate::hccl::SignalLog = log;
-        (log.warnings.is_empty() && port.fault.is_none()).then_some(result as u64)
-    }
-
-    fn is_uninitialised(&self, at: &Pending, cells: &Cells) -> bool {
-        matches!(at.request(), Some(Request::Load { .. }))
-            && cells.iter().any(|cell| cell & crate::memory::DEFINED == 0)
-            && !self.settings.allowed.contains(&Rule::UninitialisedRead)
-    }
-
-    /// Judges what paths other than the execution's own have done.
-    pub(super) fn judge_notes(&mut self, id: ActorId, notes: Vec<Note>) {
-        let (present, mut judged) = (self.actors[id].site, FxHashSet::default());
-        for note in notes {
-            match note {
-                Note::Load(site, place, via, lag) if judged.insert(digest((site, &place.range, lag))) => {
-                    self.actors[id].site = site;
-                    let then = self.actors[id].clock.after(&lag);
-                    let own = std::mem::replace(&mut self.actors[id].clock, then);
-                    self.read(id, &place, via);
-                    self.actors[id].clock = own;
-                }
-                Note::Query(site, object, handle) if judged.insert(digest((object, handle))) => {
-                    self.actors[id].site = site;
-                    self.book_query(id, object, handle);
-                }
-                Note::Finding(site, rule, severity, message) => {
-                    self.actors[id].site = site;
-                    let _ = self.guest_finding(id, rule, severity, &message);
-                }
-                Note::PipeRace(site, conflict, memory, start) => {
-                    self.actors[id].site = site;
-                    let _ = self.local_race(id, &conflict, &memory, start);
-                }
-                Note::Unflushed(key) if matches!(Who::of(id), Who::Core(_)) => self.unflushed_poll(id, key),
-                _ => {}
-            }
-        }
-        self.actors[id].site = present;
     }
 }

@@ -7,11 +7,11 @@ use hccl_sched_core::{Call, Rule, Severity};
 use rustc_hash::FxHashMap;
 
 use super::Waiter;
+use super::notes::Note;
 use super::rewind::{Data, Pending, Reply, Saved};
-use super::trial::Note;
 use crate::digest::digest;
 use crate::engine::Execution;
-use crate::engine::progress::Timer;
+use crate::engine::timer::Timer;
 use crate::memory::{Cells, Parcel};
 use crate::order::{ActorId, Lag, Views};
 use crate::runtime::Event;
