@@ -64,6 +64,12 @@ class Float16 {
     static constexpr uint16_t Narrow(double value) {
         const uint64_t bits = __builtin_bit_cast(uint64_t, value);
         const uint32_t sign = bits >> 48 & 0x8000;
+        // A normal number that stays one needs no shift of variable length. Host functions convert whole tensors.
+        const uint64_t rebased = (bits & ~0ull >> 1) - (uint64_t(1023 - kBias) << 52);
+        if ((rebased >> 52) - 1 < 2 * kBias) {
+            constexpr int kDropped = 52 - kFraction;
+            return sign | (rebased + (1ull << (kDropped - 1)) - 1 + (rebased >> kDropped & 1)) >> kDropped;
+        }
         if (value != value) return sign | kInfinity | 1u << (kFraction - 1);
         const int exponent = int(bits >> 52 & 0x7ff) - 1023 + kBias;
         const int dropped = 52 - kFraction + (exponent < 1 ? 1 - exponent : 0);
