@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
+use super::handlers::Handlers;
+
 /// What an instruction does to bytes of the frame, which are counted from the frame pointer.
 enum Use {
     Nothing,
@@ -17,9 +19,9 @@ enum Use {
 }
 
 struct Step {
-    address: u64,
+    /// The offset behind it.
+    end: u64,
     usage: Use,
-    is_call: bool,
     /// The places of the steps that can follow, or `None` if they are not known.
     next: Option<[Option<usize>; 2]>,
 }
@@ -27,8 +29,6 @@ struct Step {
 /// The code of a function that reaches its variables through the frame pointer alone.
 pub(super) struct Function {
     steps: Vec<Step>,
-    /// Only an exception or a jump table leads to these.
-    hidden: Vec<usize>,
 }
 
 fn meets(a: &Range<i64>, b: &Range<i64>) -> bool {
@@ -74,32 +74,32 @@ fn has_plain_frame(code: &[Instruction]) -> bool {
 }
 
 impl Function {
-    pub(super) fn new(start: u64, bytes: &[u8]) -> Option<Self> {
+    pub(super) fn new(start: u64, bytes: &[u8], handlers: &Handlers) -> Option<Self> {
         let code = Vec::from_iter(Decoder::with_ip(64, bytes, start, DecoderOptions::NONE));
-        let step = |(place, it): (usize, &Instruction)| {
-            let target = code.binary_search_by_key(&it.near_branch_target(), Instruction::ip).ok();
-            let following = Some(place + 1).filter(|&next| next < code.len());
-            let is_call = matches!(it.flow_control(), FlowControl::Call | FlowControl::IndirectCall);
+        let place_of = |address: u64| code.binary_search_by_key(&address, Instruction::ip).ok();
+        let step = |it: &Instruction| {
+            let (target, following) = (place_of(it.near_branch_target()), place_of(it.next_ip()));
             let next = match it.flow_control() {
+                FlowControl::Next => Some([following, None]),
                 FlowControl::Return | FlowControl::Exception => Some([None, None]),
                 FlowControl::UnconditionalBranch => target.map(|target| [Some(target), None]),
                 FlowControl::ConditionalBranch => target.map(|target| [Some(target), following]),
-                flow => (is_call || flow == FlowControl::Next).then_some([following, None]),
+                FlowControl::Call | FlowControl::IndirectCall => {
+                    match handlers.iter().find(|(calls, _)| calls.contains(&it.ip())) {
+                        Some(&(_, handler)) => place_of(handler).map(|handler| [following, Some(handler)]),
+                        None => Some([following, None]),
+                    }
+                }
+                _ => None,
             };
-            Step { address: it.ip(), usage: use_of(it), is_call, next }
+            Step { end: it.next_ip(), usage: use_of(it), next }
         };
-        let steps = has_plain_frame(&code).then(|| code.iter().enumerate().map(step).collect())?;
-        let mut function = Self { steps, hidden: Vec::new() };
-        let reached = function.reach([0], |_| false);
-        // A handler calls the library before it joins the other code, and padding does nothing.
-        let matters = |step: &Step| step.is_call || !matches!(step.usage, Use::Nothing);
-        function.hidden = (0..code.len()).filter(|&place| !reached[place] && matters(&function.steps[place])).collect();
-        Some(function)
+        has_plain_frame(&code).then(|| Self { steps: code.iter().map(step).collect() })
     }
 
-    /// Which steps can be reached from these, without going past one that `ends` the way.
-    fn reach(&self, starts: impl IntoIterator<Item = usize>, ends: impl Fn(&Step) -> bool) -> Vec<bool> {
-        let (mut reached, mut open) = (vec![false; self.steps.len()], Vec::from_iter(starts));
+    /// Which steps can be reached from this one, without going past one that `ends` the way.
+    fn reach(&self, start: usize, ends: impl Fn(&Step) -> bool) -> Vec<bool> {
+        let (mut reached, mut open) = (vec![false; self.steps.len()], vec![start]);
         while let Some(place) = open.pop() {
             if !std::mem::replace(&mut reached[place], true) && !ends(&self.steps[place]) {
                 open.extend(self.steps[place].next.into_iter().flatten().flatten());
@@ -124,14 +124,14 @@ impl Function {
         spills
     }
 
-    /// Whether every way on from the instruction at `address` overwrites a scalar's slot before it reads it.
+    /// Whether every way on from the call that returns to `address` overwrites a slot before it reads it.
     pub(super) fn is_dead(&self, slot: &Range<i64>, address: u64) -> bool {
-        let Ok(start) = self.steps.binary_search_by_key(&address, |step| step.address) else { return false };
+        let Ok(start) = self.steps.binary_search_by_key(&address, |step| step.end) else { return false };
         let exposes = |step: &Step| matches!(&step.usage, Use::Exposes(bytes) if meets(bytes, slot));
         let needs = |step: &Step| step.next.is_none() || matches!(&step.usage, Use::Reads(bytes) if meets(bytes, slot));
         let overwrites =
             |step: &Step| matches!(&step.usage, Use::Overwrites(it) if it.start <= slot.start && slot.end <= it.end);
-        let reached = self.reach(self.hidden.iter().copied().chain([start]), overwrites);
+        let reached = self.reach(start, overwrites);
         !self.steps.iter().zip(reached).any(|(step, is_reached)| exposes(step) || is_reached && needs(step))
     }
 }
@@ -157,13 +157,13 @@ mod tests {
     /// Whether the four bytes at rbp-8 are dead after a call between these instructions.
     fn is_dead(before: &[&[u8]], after: &[&[u8]]) -> bool {
         let head = [ENTER, &before.concat(), CALL].concat();
-        let function = Function::new(0, &[&head, &after.concat(), LEAVE].concat());
+        let function = Function::new(0, &[&head, &after.concat(), LEAVE].concat(), &Vec::new());
         function.is_some_and(|function| function.is_dead(&(-8..-4), head.len() as u64))
     }
 
     #[test]
     fn a_slot_that_may_lie_in_an_object_is_no_spill() {
-        let spills = |code: &[&[u8]], floor| Function::new(0, &code.concat()).unwrap().spills(floor).len();
+        let spills = |code: &[&[u8]], floor| Function::new(0, &code.concat(), &Vec::new()).unwrap().spills(floor).len();
         let lower_address: &[u8] = &[0x48, 0x8d, 0x45, 0xf0]; // lea rax, [rbp-16]
         assert_eq!(spills(&[ENTER, STORE, STORE, LEAVE], -4), 1);
         assert_eq!(spills(&[ENTER, STORE, LEAVE], -16), 0);
@@ -181,7 +181,9 @@ mod tests {
             assert!(!is_dead(&[], after), "{after:x?}");
         }
         assert!(!is_dead(&[LOAD], &[BACK_SEVEN]), "the next lap reads it");
-        assert!(!is_dead(&[], &[LEAVE, CALL, LOAD]), "a handler reads it");
+        let code = [ENTER, CALL, LEAVE, LOAD, LEAVE].concat();
+        let is_dead_with = |handlers| Function::new(0, &code, &handlers).unwrap().is_dead(&(-8..-4), 6);
+        assert!(is_dead_with(Vec::new()) && !is_dead_with(vec![(4..6, 8)]), "a handler reads it");
         assert!(!is_dead(&[ADDRESS], &[STORE]) && !is_dead(&[COPY_FRAME], &[STORE]), "a pointer may lead to it");
     }
 }

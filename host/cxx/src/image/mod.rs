@@ -6,6 +6,7 @@
 
 mod contexts;
 mod coverage;
+mod handlers;
 mod lines;
 mod liveness;
 mod set;
@@ -202,9 +203,9 @@ impl Image {
         let code = self.symbols.at(offset).filter(|_| cfg!(target_arch = "x86_64"))?.range.clone();
         let find = || variables::frames(&lines::dwarf(&self.bytes)?).ok();
         let frame = self.frames.get_or_init(|| find().unwrap_or_default()).get(&code.start)?;
-        let text = object::File::parse(&*self.bytes).ok()?;
-        let bytes = text.section_by_name(".text")?.data_range(code.start, code.end - code.start).ok()??;
-        let function = liveness::Function::new(code.start, bytes)?;
+        let file = object::File::parse(&*self.bytes).ok()?;
+        let bytes = file.section_by_name(".text")?.data_range(code.start, code.end - code.start).ok()??;
+        let function = liveness::Function::new(code.start, bytes, &handlers::handlers(&file, code.start)?)?;
         let in_scope = frame.scalars.iter().filter(|it| it.scope.iter().any(|part| part.contains(&(offset - 1))));
         let slots = in_scope.map(|it| it.slot.clone()).chain(function.spills(frame.floor));
         Some(slots.filter(|slot| function.is_dead(slot, offset)).collect())

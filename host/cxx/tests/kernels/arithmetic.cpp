@@ -12,6 +12,20 @@ VdeqInfo Scales() {
     return info;
 }
 
+// Whether each finite number converts to itself, and the points up to the next one to the nearer, or else the even one.
+template <class T>
+bool RoundsToNearest() {
+    const auto value = [](uint32_t bits) { return double(float(__builtin_bit_cast(T, uint16_t(bits)))); };
+    const auto gives = [](double given, uint32_t bits) { return __builtin_bit_cast(uint16_t, T(-given)) == (bits | 0x8000); };
+    for (uint32_t low = 0; low < T::kInfinity; low += low % 256 == 2 ? 252 : 1) {
+        const double gap = low == 0 ? value(1) : low + 1 < T::kInfinity ? value(low + 1) - value(low) : value(low) - value(low - 1);
+        const double middle = value(low) + gap / 2, nudge = gap / (1 << 30);
+        if (!gives(value(low), low) || !gives(middle - nudge, low) || !gives(middle + nudge, low + 1)) return false;
+        if (!gives(middle, low + low % 2)) return false;
+    }
+    return true;
+}
+
 __global__ void kernel(uint64_t line) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     TPipe pipe;
@@ -103,6 +117,7 @@ __global__ void kernel(uint64_t line) {
     CASE ALL(float, SetMaskCount(); InitSocState(); Abs(y, a, 5, 2, {}), 128, y(i) == (i % 64 < 5 ? std::abs(a(i)) : 3))  // => pass
     CASE { assert(std::isinf(float(Casted<half>(1e6f, RoundMode::CAST_RINT)))); SetSaturationFlag<SaturationMode::FLOAT>(true); assert(GetSaturationFlag<SaturationMode::FLOAT>() && Casted<half>(1e6f, RoundMode::CAST_RINT) == 65504); }  // => pass
     CASE { SetCtrlSpr<59, 59>(1); assert((GetCtrlSpr<59, 59>()) == 1 && Casted<int16_t>(70000, RoundMode::CAST_NONE) == 4464); ResetCtrlSpr<59, 59>(); assert(Casted<int16_t>(70000, RoundMode::CAST_NONE) == 32767); }  // => pass
+    CASE assert(RoundsToNearest<half>() && RoundsToNearest<bfloat16_t>());  // => pass
     CASE EACH(half, NumericLimits<half>::Lowest(y, n), -65504)  // => pass
     CASE assert(NumericLimits<bfloat16_t>::Min() == 0x1p-126f && NumericLimits<half>::DeNormMin() == 0x1p-24f && NumericLimits<int8_t>::Max() == 127 && NumericLimits<float>::NegativeInfinity() < -3e38f);  // => pass
     CASE assert((Cast<float, int32_t, RoundMode::CAST_FLOOR>(-1.5f)) == -2 && GetBitCount<0>(6) == 62 && GetSFFValue<1>(24) == 3 && CountLeadingZero(1) == 63);  // => pass
