@@ -10,7 +10,7 @@ use hccl_sched_core::quant::numerics::unpack_scale;
 use hccl_sched_operator::gemm::Multiplier;
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::Matrix;
+use super::{Matrix, Rows};
 use crate::fault::{Judged, broken, refused};
 use crate::local::{Type, generation};
 
@@ -101,6 +101,21 @@ impl Factor {
         self.matrix.stretches(|row, column, bytes| convert(source(bytes), &mut to[row * pitch + column..]));
         pitch
     }
+
+    /// An operand of bytes and its pitch: where it lies if it is ND and `k` deep, and otherwise as a copy in `room`.
+    fn bytes<'a, 's: 'a>(
+        &self,
+        (is_left, k): (bool, usize),
+        source: Source<'s>,
+        room: &'a mut Vec<u8>,
+    ) -> (&'a [u8], usize) {
+        if self.matrix.strip.is_none() && self.extents(is_left).0 == k {
+            let Rows { address, pitch, bytes, count } = self.matrix.runs();
+            return (source(address..address + (count - 1) * pitch + bytes), pitch as usize);
+        }
+        let pitch = self.gather((is_left, k), source, room, |from, to| to[..from.len()].copy_from_slice(from));
+        (room, pitch)
+    }
 }
 
 impl Sums {
@@ -155,17 +170,17 @@ impl Sums {
             let of_b = strides(right.transposed, right.gather((false, k), source, b, |from, to| widen(kind, from, to)));
             return add_floats([m, n, k], (a, of_a), (b, of_b), zerocopy::transmute_mut!(&mut self.words[..]));
         }
-        let ([a, b], copy) = (&mut room.bytes, |from: &[u8], to: &mut [u8]| to[..from.len()].copy_from_slice(from));
-        if left.transposed {
-            left.gather((true, k), source, b, copy);
+        let [a, b] = &mut room.bytes;
+        let rows = if left.transposed {
+            let (columns, pitch) = left.bytes((true, k), source, b);
             a.clear();
-            (0..m).for_each(|row| a.extend(b[row..].iter().step_by(m)));
+            (0..m).for_each(|row| a.extend((0..k).map(|depth| columns[depth * pitch + row])));
+            (&a[..], k)
         } else {
-            left.gather((true, k), source, a, copy);
-        }
-        right.gather((false, k), source, b, copy);
+            left.bytes((true, k), source, a)
+        };
         let layout = WeightLayout::new(k as u64, n as u64, right.transposed, false);
-        room.multiplier.accumulate(a, layout, b, &mut self.words);
+        room.multiplier.accumulate(rows, layout, right.bytes((false, k), source, b), &mut self.words);
     }
 
     /// Whether sums of `from` need a scale to become `to`.

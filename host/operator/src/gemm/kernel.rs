@@ -12,6 +12,7 @@ pub(super) const COLUMNS: usize = 32;
 pub(super) const DEPTH: usize = 4;
 /// It takes this many calls of a kernel to fetch a whole panel ahead.
 pub(super) const FETCHES: usize = 4;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Four int8 values of each row.
 pub(super) type StripStep = [u8; ROWS * DEPTH];
@@ -26,6 +27,17 @@ pub(super) fn weight_offset(instructions: Instructions) -> u8 {
         #[cfg(target_arch = "x86_64")]
         Kind::Avx512Vnni => 128,
         _ => 0,
+    }
+}
+
+/// Asks for a byte's line to be brought into the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn fetch(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(byte).cast());
     }
 }
 

@@ -59,7 +59,7 @@ impl Weights {
         panels.as_chunks_mut().0.par_chunks_mut(task_steps).enumerate().for_each(|(task, panels)| {
             instructions.vectorise(
                 #[inline(always)]
-                || pack::panels(layout, bytes, task * TASK_COLUMNS, offset, panels),
+                || pack::panels(layout, layout, bytes, task * TASK_COLUMNS, offset, panels),
             );
         });
         Ok(Self { instructions, k, n, panels })
@@ -93,7 +93,7 @@ impl Weights {
                 |(rows, strip, sums)| {
                     *sums = self.instructions.vectorise(
                         #[inline(always)]
-                        || pack::strip(rows, k, strip),
+                        || pack::strip(rows.chunks_exact(k), strip),
                     );
                 },
             );

@@ -1,13 +1,16 @@
 //! Rearranges both operands for the kernels. Rows are padded with zeroes along k, so other padding may hold anything.
 
-use super::kernel::{COLUMNS, DEPTH, PanelStep, ROWS, StripStep};
+use super::kernel::{self, CACHE_LINE, COLUMNS, DEPTH, PanelStep, ROWS, StripStep};
 use crate::quant::WeightLayout;
 
-/// Packs up to [`ROWS`] rows of `k` values, and returns the sum of each.
+/// Enough to hide the latency of the last cache.
+const STEPS_AHEAD: usize = 8;
+
+/// Packs up to [`ROWS`] rows of k values, and returns the sum of each.
 #[inline(always)]
-pub(super) fn strip(rows: &[u8], k: usize, strip: &mut [StripStep]) -> [i32; ROWS] {
+pub(super) fn strip<'a>(rows: impl Iterator<Item = &'a [u8]>, strip: &mut [StripStep]) -> [i32; ROWS] {
     let mut sums = [0; ROWS];
-    for (index, row) in rows.chunks_exact(k).enumerate() {
+    for (index, row) in rows.enumerate() {
         sums[index] = row.iter().fold(0i32, |sum, &value| sum.wrapping_add(i32::from(value as i8)));
         let (quads, rest) = row.as_chunks::<DEPTH>();
         for (step, quad) in strip.iter_mut().zip(quads) {
@@ -20,13 +23,21 @@ pub(super) fn strip(rows: &[u8], k: usize, strip: &mut [StripStep]) -> [i32; ROW
     sums
 }
 
-/// Packs as many panels as `out` holds, from `first_column` on, adding `offset` to every value.
+/// Packs as many panels as `out` holds, from `first_column` on, adding `offset` to every value. The matrix is the
+/// first rows and columns of `stored`.
 #[inline(always)]
-pub(super) fn panels(layout: WeightLayout, bytes: &[u8], first_column: usize, offset: u8, out: &mut [PanelStep]) {
+pub(super) fn panels(
+    layout: WeightLayout,
+    stored: WeightLayout,
+    bytes: &[u8],
+    first_column: usize,
+    offset: u8,
+    out: &mut [PanelStep],
+) {
     let (k, n) = (layout.k as usize, layout.n as usize);
     let depth = k.div_ceil(DEPTH);
     let count = out.len() / depth;
-    let from = |row: usize, column: usize| &bytes[layout.offset(row as u64, column as u64) as usize..];
+    let from = |row: usize, column: usize| &bytes[stored.offset(row as u64, column as u64) as usize..];
     // In every layout, the 32 stored values that start at a multiple of 32 are adjacent.
     if layout.transposed {
         for (panel, out) in out.chunks_exact_mut(depth).enumerate() {
@@ -42,6 +53,10 @@ pub(super) fn panels(layout: WeightLayout, bytes: &[u8], first_column: usize, of
         }
     } else {
         for step in 0..depth {
+            // Rows lie too far apart for the processor to fetch them by itself.
+            for row in (step + STEPS_AHEAD) * DEPTH..k.min((step + STEPS_AHEAD + 1) * DEPTH) {
+                from(row, first_column).iter().take(count * COLUMNS).step_by(CACHE_LINE).for_each(kernel::fetch);
+            }
             for panel in 0..count {
                 let column = first_column + panel * COLUMNS;
                 let mut runs = [[0; COLUMNS]; DEPTH];

@@ -1,11 +1,9 @@
 //! Products of weights that serve only once, on the caller's thread.
 
-use super::kernel::{self, COLUMNS, DEPTH, PanelStep, ROWS, StripStep};
+use super::kernel::{self, CACHE_LINE, COLUMNS, DEPTH, PanelStep, ROWS, StripStep};
 use super::{TASK_COLUMNS, pack};
 use crate::Instructions;
 use crate::quant::WeightLayout;
-
-const CACHE_LINE: usize = 64;
 
 /// Keeps the room for packed operands from one product to the next.
 #[derive(Debug, Default)]
@@ -17,21 +15,32 @@ pub struct Multiplier {
 }
 
 impl Multiplier {
-    /// Adds the product of the row-major `rows` and the `weights` to the row-major `sums`, modulo 2^32.
+    /// Adds the product of `rows` and `weights` to the row-major `sums`, modulo 2^32. Each operand comes with the
+    /// distance between its stored rows.
     ///
     /// # Panics
-    /// If the matrices are empty, or `rows` is not m x k and `sums` m x n, for one m.
-    pub fn accumulate(&mut self, rows: &[u8], layout: WeightLayout, weights: &[u8], sums: &mut [i32]) {
+    /// If the matrices are empty, `layout` is NZ, or an operand is too short.
+    pub fn accumulate(
+        &mut self,
+        rows: (&[u8], usize),
+        layout: WeightLayout,
+        weights: (&[u8], usize),
+        sums: &mut [i32],
+    ) {
         let Self { instructions, panels, strips, row_sums } = self;
         let (instructions, k, n) = (*instructions, layout.k as usize, layout.n as usize);
-        let (m, depth, offset) = (rows.len() / k, k.div_ceil(DEPTH), kernel::weight_offset(instructions));
-        assert!(rows.len() == m * k && sums.len() == m * n, "the operands' shapes do not match");
+        let (m, depth, offset) = (sums.len() / n, k.div_ceil(DEPTH), kernel::weight_offset(instructions));
+        assert!(sums.len() == m * n && !layout.nz, "the operands' shapes do not match");
+        let ((rows, row_pitch), (weights, pitch)) = (rows, weights);
+        let mut stored = layout;
+        *(if layout.transposed { &mut stored.k } else { &mut stored.n }) = pitch as u64;
         strips.resize(m.div_ceil(ROWS) * depth, [0; ROWS * DEPTH]);
         row_sums.clear();
-        row_sums.extend(rows.chunks(ROWS * k).zip(strips.chunks_mut(depth)).map(|(rows, strip)| {
+        row_sums.extend((0..m).step_by(ROWS).zip(strips.chunks_mut(depth)).map(|(top, strip)| {
+            let rows = (top..m.min(top + ROWS)).map(|row| &rows[row * row_pitch..][..k]);
             instructions.vectorise(
                 #[inline(always)]
-                || pack::strip(rows, k, strip),
+                || pack::strip(rows, strip),
             )
         }));
         panels.resize(depth * DEPTH * TASK_COLUMNS + CACHE_LINE, 0);
@@ -41,7 +50,7 @@ impl Multiplier {
             let panels: &mut [PanelStep] = &mut panels[aligned..].as_chunks_mut().0[..count * depth];
             instructions.vectorise(
                 #[inline(always)]
-                || pack::panels(layout, weights, first, offset, panels),
+                || pack::panels(layout, stored, weights, first, offset, panels),
             );
             for (panel, column) in panels.chunks(depth).zip((first..).step_by(COLUMNS)) {
                 for ((strip, row_sums), sums) in strips.chunks(depth).zip(&*row_sums).zip(sums.chunks_mut(ROWS * n)) {
