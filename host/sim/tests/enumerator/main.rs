@@ -68,6 +68,7 @@ const LOOPS: &[&str] = &[
     "either of two flags",
     "a sum of flags",
     "a copied word is read later",
+    "a flag that is copied along",
     "a heartbeat",
 ];
 

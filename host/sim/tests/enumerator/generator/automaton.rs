@@ -3,14 +3,41 @@
 //! Most edges for a value that passes lead on, and most others lead back, so that many of the loops end.
 
 use super::litmus::Cell;
-use super::{Draft, Place, SCRATCH};
+use super::{Beat, Draft, Place, SCRATCH, beat, expect};
 use crate::program::{Edge, Node, Op, Probe, Register, Source, Test, Update, Value, Word};
+
+/// Holds the flag that was copied along.
+const HINT: Register = 2;
+
+fn repeated(probe: Probe, test: Test) -> Op {
+    let edge = |next| Edge { update: Update::None, register: SCRATCH, next };
+    Op::Automaton(vec![Node { probe, test, edges: [0, 1].map(edge) }])
+}
 
 impl Draft {
     /// A loop that waits until two flags add up to `total`.
     pub(super) fn sum_of(&mut self, first: Word, total: Value) -> Op {
-        let (probe, edge) = (self.copy(first, 2, 2), |next| Edge { update: Update::None, register: SCRATCH, next });
-        Op::Automaton(vec![Node { probe, test: Test::AtLeast(total), edges: [0, 1].map(edge) }])
+        let probe = self.copy(first, 2, 2);
+        repeated(probe, Test::AtLeast(total))
+    }
+
+    /// A loop waits for one flag and copies a second with it. After a store, the core acts on that one too.
+    pub(super) fn bystander(&mut self) -> Vec<Beat> {
+        self.note("a flag that is copied along");
+        let cast = self.cast(3);
+        let (reader, writers, epoch) = (cast[0], [cast[1], cast[cast.len() - 1]], self.epoch);
+        let flag = self.window_words(reader.rank, 4);
+        let [hint, data, answer] = [1, 2, 3].map(|words| flag.plus(words));
+        let mut handover = [data, hint].map(|word| beat([writers[1]], Op::Store(word, epoch)));
+        if self.chance(40) {
+            handover.reverse();
+        }
+        let wait = repeated(self.copy(flag, 2, 1), Test::AtLeast(epoch));
+        let mut beats = vec![beat([writers[0]], Op::Store(flag, epoch))];
+        beats.extend(handover);
+        beats.extend([wait, Op::Store(answer, epoch), Op::Recall(HINT, 1)].map(|op| beat([reader], op)));
+        beats.push(expect(reader, &[(HINT, Test::Is(epoch))], data, epoch));
+        beats
     }
 
     fn copy(&mut self, first: Word, words: u8, summed: u8) -> Probe {

@@ -178,6 +178,10 @@ impl Draft {
                 self.pick(&[(0, false), (0, false), (0, false), (0, false), (1, false), (0, true)])
             }
             Some(_) => self.pick(&[(0, false), (0, false), (1, false), (0, true)]),
+            None if self.mix == Mix::Loops && self.chance(10) => {
+                body = self.bystander();
+                (0, false)
+            }
             None if self.mix == Mix::Loops => self.pick(&[(1, false), (0, true), (0, true), (0, true), (0, true)]),
             None => self.pick(&[(1, false), (1, false), (2, false), (0, true), (0, true), (0, true), (1, true)]),
         };
