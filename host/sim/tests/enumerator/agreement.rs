@@ -29,6 +29,8 @@ enum Judgement {
     TooLarge,
     NotRun,
     OutOfExecutions,
+    /// The checker has run one execution as often as it may, and its stores still change.
+    OutOfReruns,
     /// The checker is inconclusive about a loop that does store in each lap.
     Endless,
     Inconclusive,
@@ -55,7 +57,8 @@ fn judge(family: &Family, program: &Program) -> (Judgement, Option<Failure>, Opt
         Op::Automaton(nodes) => nodes.iter().any(|node| matches!(node.probe, Probe::Beat(..))),
         _ => false,
     });
-    let is_excused = |gap: &Gap| matches!(gap, Gap::Executions | Gap::Untried) || beats && *gap == Gap::Endless;
+    let is_excused =
+        |gap: &Gap| matches!(gap, Gap::Executions | Gap::Untried | Gap::Unsettled) || beats && *gap == Gap::Endless;
     let judgement = match (failure, report.verdict) {
         // No loop here counts without end.
         (None, Verdict::Pass) if !report.assumptions.is_empty() => Judgement::Inconclusive,
@@ -67,6 +70,7 @@ fn judge(family: &Family, program: &Program) -> (Judgement, Option<Failure>, Opt
         _ if !report.gap_kinds.iter().all(is_excused) => Judgement::Inconclusive,
         _ if report.gap_kinds.contains(&Gap::Endless) => Judgement::Endless,
         _ if report.gap_kinds.contains(&Gap::Executions) => Judgement::OutOfExecutions,
+        _ if report.gap_kinds.contains(&Gap::Unsettled) => Judgement::OutOfReruns,
         _ => Judgement::Inconclusive,
     };
     (judgement, failure, Some(report))
@@ -136,6 +140,7 @@ impl Tally {
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
         assert!(percent(Judgement::OutOfExecutions) < 1.0);
+        assert!(percent(Judgement::OutOfReruns) < 0.2);
         assert!(percent(Judgement::Endless) + percent(Judgement::NotRun) < 3.0);
         assert!(percent(Judgement::TooLarge) < 10.0);
         for feature in features {
@@ -160,7 +165,7 @@ pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, feat
                 features.into_iter().for_each(|feature| tally.features.entry(feature).or_default()[verdict] += 1);
             }
             Judgement::HarmlessMisuse | Judgement::TooLarge | Judgement::NotRun | Judgement::Endless => {}
-            Judgement::OutOfExecutions => println!("out of executions for seed {seed}"),
+            Judgement::OutOfExecutions | Judgement::OutOfReruns => println!("{judgement:?} for seed {seed}"),
             // Any other inconclusive check is a fault.
             Judgement::Inconclusive | Judgement::FalsePass | Judgement::FalseError => {
                 complained += 1;
