@@ -137,6 +137,11 @@ impl Sums {
         self.is_float = kind == Type::Float;
         self.words.clear();
         self.words.resize(height * width, 0);
+        self.reshape(height, width);
+    }
+
+    /// All that a block needs whose sums are skipped.
+    pub(crate) fn reshape(&mut self, height: usize, width: usize) {
         self.spoilt = [vec![false; height], vec![false; width]];
     }
 

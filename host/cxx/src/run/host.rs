@@ -81,7 +81,12 @@ pub(super) fn serve(caller: Caller, service: Service, arguments: &Arguments) -> 
     let &[a, b, c, d, e, f, ..] = arguments;
     match service {
         Service::Alloc => Ok(caller.ask(Request::Alloc { name: &caller.text(a, b), bytes: c })),
-        Service::Tiling => Ok(groups::tiling(caller, caller.bytes(a, b))),
+        Service::Tiling => {
+            if b > 0 && caller.program().is_device(a) {
+                super::access::load(caller, a, b, crate::abi::Access::Bulk, 1)?;
+            }
+            Ok(groups::tiling(caller, caller.bytes(a, b)))
+        }
         Service::Launch => launch::function(caller, arguments).map(|()| 0),
         Service::Barrier => Ok(caller.ask(Request::Barrier)),
         _ => match intact(HostCall::from_raw(a))? {

@@ -143,11 +143,11 @@ fn nothing_that_goes_by_a_skipped_product_passes() {
     let program = build(Platform::A2).file(path).compile().unwrap();
     let verdicts = |skips| {
         let checker = Checker::new(Platform::A2).skip_products(skips);
-        [1, 2, 3, 4, 5].map(|case| checker.clone().window_bytes(case).run(&program).unwrap().verdict)
+        [1, 2, 3, 4, 5, 6, 7].map(|case| checker.clone().window_bytes(case).run(&program).unwrap().verdict)
     };
     let (pass, open) = (Verdict::Pass, Verdict::Inconclusive);
-    assert_eq!(verdicts(false), [pass, pass, pass, pass, Verdict::Fail]);
-    assert_eq!(verdicts(true), [pass, open, open, open, Verdict::Fail]);
+    assert_eq!(verdicts(false), [pass, pass, pass, pass, Verdict::Fail, Verdict::Fail, pass]);
+    assert_eq!(verdicts(true), [pass, open, open, open, Verdict::Fail, Verdict::Fail, open]);
 }
 
 #[test]

@@ -22,9 +22,22 @@ __global__ void kernel(uint64_t use, Matrices all) {
     if (use == 3) assert(all.Out<half>().GetValue(0) != half(1000));
 }
 
+__global__ void Reshape(Matrices all) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+    MatmulImpl<Side<half>, Side<half>, Side<half>> mm;
+    const TCubeTiling tiling = Tiling();
+    mm.Init(&tiling);
+    SetOperands(mm, all);
+    mm.Iterate();
+    mm.SetTail(8, 8);
+    mm.GetTensorC(all.Out<half>());
+}
+
 HCCL_SCHED_HOST(rank) {
     const Matrices all(rank);
     rank.SetBlockDim(1);
     rank.Launch(kernel, rank.WindowBytes(), all);
     if (rank.WindowBytes() == 4) rank.Expect(*(half*)all.fresh != half(1000), "a result is small");
+    if (rank.WindowBytes() == 6) rank.Launch(Reshape, all);
+    if (rank.WindowBytes() == 7) rank.Tiling(all.fresh, 32);
 }

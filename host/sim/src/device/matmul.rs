@@ -10,7 +10,7 @@ use hccl_sched_core::{CoreId, CoreKind, CoreSet, KernelType, Platform};
 use super::{FlagFault, Misuse};
 use crate::memory::Access;
 use crate::order::Who;
-use crate::order::{ActorId, Clock, Moment, Pipe};
+use crate::order::{ActorId, Pipe};
 use crate::sites::SiteId;
 
 /// Counters beyond those that a kernel can name.
@@ -25,10 +25,6 @@ struct Client {
     objects: Option<(SiteId, u8)>,
     /// The kernel's own first set of each flag that reaches this AIV, by mode and counter.
     flags: BTreeMap<(u8, u8), (ActorId, SiteId)>,
-    /// Where it took each answer.
-    answers: Vec<(Moment, SiteId)>,
-    /// Where it tied the server to itself, and how many of its sibling's answers it followed then.
-    tie: Option<(SiteId, usize)>,
 }
 
 /// Of one launch on one rank.
@@ -46,16 +42,6 @@ pub(crate) fn is_served(access: &Access) -> bool {
 /// Whether the server answers with this flag.
 fn is_answer(platform: Platform, objects: u8, (mode, counter): (u8, u8)) -> bool {
     if platform == Platform::Ascend950 { mode == 4 && (1..=objects).contains(&counter) } else { counter < 2 * objects }
-}
-
-/// An AIV that waits for its sibling, while it holds the server that the sibling waits for.
-pub(crate) struct TiedServer {
-    pub(crate) id: ActorId,
-    pub(crate) sibling: CoreId,
-    /// Where the tie starts and ends, and where the sibling takes the answer.
-    pub(crate) start: SiteId,
-    pub(crate) end: SiteId,
-    pub(crate) awaited: SiteId,
 }
 
 impl MatmulService {
@@ -92,10 +78,6 @@ impl MatmulService {
         Some(FlagFault { setter, site, flag, misuse: Misuse::Matmul { platform, client: core, registered } })
     }
 
-    pub(crate) fn answer(&mut self, core: CoreId, taken: Moment, site: SiteId) {
-        self.client(core).answers.push((taken, site));
-    }
-
     /// Judges a set of the kernel's own against the flags of the Matmul servers.
     pub(crate) fn note_set(
         &mut self,
@@ -124,17 +106,5 @@ impl MatmulService {
             }
         }
         faults
-    }
-
-    /// A tied server does nothing for the block's other AIV. So if the tie's end follows an answer to that one, and its
-    /// start does not, each can be waiting for the other.
-    pub(crate) fn tie(&mut self, core: CoreId, clock: &Clock, site: SiteId, begins: bool) -> Option<TiedServer> {
-        let sibling = CoreId::aiv(core.index ^ 1);
-        let answers = &self.client(sibling).answers;
-        let followed = answers.partition_point(|&(taken, _)| clock.knows(taken));
-        let awaited = followed.checked_sub(1).map(|last| answers[last].1);
-        let ended = std::mem::replace(&mut self.client(core).tie, begins.then_some((site, followed)));
-        let ((start, _), awaited) = ended.filter(|&(_, before)| followed > before).zip(awaited)?;
-        Some(TiedServer { id: clock.now.actor, sibling, start, end: site, awaited })
     }
 }

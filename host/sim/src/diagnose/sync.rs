@@ -108,10 +108,18 @@ impl Fault for TiedServer {
 
     fn describe(&self, _: &Context) -> Detail {
         let Self { id, sibling, end, awaited, .. } = *self;
-        Detail::new(format!("{id} waits for {sibling} while it holds the Matmul server that both share"))
+        let client = awaited.taken.actor;
+        let message = match client == sibling {
+            true => format!("{id} waits for {} while it holds the Matmul server that both share", sibling.name()),
+            false => format!(
+                "{id} holds the Matmul server of {} and waits for {client}, whose server is held until {0} is served",
+                sibling.name()
+            ),
+        };
+        Detail::new(message)
             .here("Iterate<true> ties the server to this AIV")
-            .label(awaited, format!("{sibling} needs the server to get past here"))
-            .by(Who::Core(sibling).on(id.stream()))
+            .label(awaited.site, format!("{} needs its server to get past here", client.name()))
+            .by(client)
             .label(end, "the tie ends only here")
             .by(id)
     }

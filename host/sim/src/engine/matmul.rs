@@ -4,7 +4,7 @@ use hccl_sched_core::sync::FlagRoute;
 use hccl_sched_core::{CoreId, CoreSet, KernelType, Rule, sync};
 
 use super::{Execution, Served};
-use crate::device::{CLIENTS_QUIT, SERVER_OPEN};
+use crate::device::{Answer, CLIENTS_QUIT, SERVER_OPEN};
 use crate::diagnose::{StepKind, describe_stuck_matmul};
 use crate::order::{ActorId, Pipe, Who};
 use crate::runtime::guest::MatmulStep;
@@ -30,12 +30,17 @@ impl Execution<'_> {
             MatmulStep::Answer => {
                 let taken = self.actors[id].clock.release().now;
                 self.record(id, StepKind::Wait, || "waits for its Matmul server".into());
-                self.launch_of(id).matmul.answer(core, taken, site);
+                if grid.kernel_type == KernelType::MixAic12 {
+                    self.products.ties.answer(Answer { taken, site });
+                }
                 Ok(0)
             }
             MatmulStep::Tie(begins) if grid.kernel_type == KernelType::MixAic12 => {
                 let clock = self.actors[id].clock.frozen();
-                self.launch_of(id).matmul.tie(core, &clock, site, begins).iter().for_each(|fault| self.fault(fault));
+                match begins {
+                    true => self.products.ties.begin(clock, site),
+                    false => self.products.ties.end(&clock, site).iter().for_each(|fault| self.fault(fault)),
+                }
                 Ok(0)
             }
             MatmulStep::Tie(_) => Ok(0),

@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::{End, Execution, Served, Stop};
+use crate::device::Ties;
 use crate::diagnose::StepKind;
 use crate::memory::{Access, BufferId, Place, Role, Via};
 use crate::order::ActorId;
@@ -31,6 +32,7 @@ struct Unrecorded {
 
 #[derive(Default)]
 pub(super) struct Products {
+    pub(super) ties: Ties,
     unrecorded: FxHashMap<BufferId, Unrecorded>,
     /// Whether a product was skipped, so that bytes which count as uninitialised may be its results.
     skipped: bool,

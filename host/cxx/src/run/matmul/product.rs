@@ -86,6 +86,9 @@ impl Matmul<'_> {
         let (block, kind) = (object.block(object.done), Sums::kind_for(object.kind(0)?, object.kind(1)?)?);
         let ([left, right], (height, width)) = (self.factors(&block)?, block.shape());
         caller.ask(Request::Multiply([height as u32, width as u32, object.tiling.single[2] as u32]));
+        if self.skips() {
+            caller.core()?.cube.sums(self.address).reshape(height, width);
+        }
         self.with_sums(|sums, _| match adds {
             true if sums.shape() == (height, width) => {}
             // What L0C holds is no block of this shape.
@@ -138,13 +141,13 @@ impl Matmul<'_> {
         let (unit, pitch) = (&mut caller.core()?.cube, target.width() * target.kind.bytes() as usize);
         let mut outgoing = std::mem::take(&mut unit.outgoing);
         let ([bytes, flags], sums) = (Rc::make_mut(&mut outgoing), unit.sums(self.address));
+        if sums.shape() != block.shape() {
+            return broken!(OutOfBounds, "the shape of Matmul has changed between Iterate and GetTensorC");
+        }
         if self.skips() {
             [bytes, flags].into_iter().for_each(|row| row.resize(row.len().max(pitch), 0));
             unit.outgoing = outgoing;
             return Ok(0);
-        }
-        if sums.shape() != block.shape() {
-            return broken!(OutOfBounds, "the shape of Matmul has changed between Iterate and GetTensorC");
         }
         let words = |vector: &Matrix| block.columns.clone().map(|column| caller.read(vector.at(0, column))).collect();
         let scales: Vec<u64> = vector.as_ref().map_or(vec![set.scale], words);
