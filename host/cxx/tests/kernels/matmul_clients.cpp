@@ -36,10 +36,9 @@ __global__ void kernel(uint64_t line, Matrices all) {
     CASE { Matmul<Half, Half, Half> other; other.IterateAll(c); }  // => kernel-crash: needs REGIST_MATMUL_OBJ
 }
 
-// In each of two blocks, one AIV posts a flag after its product. The other waits for the other block's, and may first
-// `tie` its server.
-template <class Tie>
-__global__ void Cross(Matrices all, GM_ADDR results, GM_ADDR flags, Tie tie) {
+// In each of two blocks, one AIV posts a flag after its product. The other waits for the other block's.
+constexpr uint64_t kCrossLine = __LINE__;
+__global__ void Cross(uint64_t line, Matrices all, GM_ADDR results, GM_ADDR flags) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
     TPipe pipe;
     Matmul<Half, Half, Half> mm;
@@ -52,23 +51,18 @@ __global__ void Cross(Matrices all, GM_ADDR results, GM_ADDR flags, Tie tie) {
         PipeBarrier<PIPE_ALL>();
         return WriteGmByPassDCache((int32_t*)flags + 128 * block, 1);
     }
-    tie(mm, block);
+    CASE mm.Iterate();  // => deadlock: whose server is held
+    CASE if (block == 0) mm.Iterate();  // => pass
     while (ReadGmByPassDCache((int32_t*)flags + 128 * (1 - block)) == 0) {
     }
     mm.End();
 }
 
-template <class Tie>
-void LaunchCross(hccl_sched::Rank& rank, Tie tie) {
-    rank.SetBlockDim(2);
-    GM_ADDR flags = (GM_ADDR)memset(rank.Alloc("flags", 1024), 0, 1024);
-    rank.Launch(Cross<Tie>, Matrices(rank), rank.Alloc("results", 2 * kElements * sizeof(half)), flags, tie);
-}
-
 HCCL_SCHED_HOST(rank) {
+    if (rank.Id() != 0) return;
     const uint64_t line = rank.WindowBytes();
-    CASE return LaunchCross(rank, [](auto& mm, int) { mm.Iterate(); });  // => deadlock: whose server is held
-    CASE return LaunchCross(rank, [](auto& mm, int block) { if (block == 0) mm.Iterate(); });  // => pass
-    rank.SetBlockDim(1);
-    if (rank.Id() == 0) rank.Launch(kernel, rank.WindowBytes(), Matrices(rank));
+    rank.SetBlockDim(line < kCrossLine ? 1 : 2);
+    if (line < kCrossLine) return rank.Launch(kernel, line, Matrices(rank));
+    GM_ADDR flags = (GM_ADDR)memset(rank.Alloc("flags", 1024), 0, 1024);
+    rank.Launch(Cross, line, Matrices(rank), rank.Alloc("results", 2 * kElements * sizeof(half)), flags);
 }
