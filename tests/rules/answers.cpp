@@ -19,6 +19,11 @@
 // Two copies in a row of the same bytes are no poll, even right behind one.
 // case: --platform a2 -DCASE=copies_twice => pass
 // case: --platform a2 -DCASE=copies_twice+no_barrier => data-race
+// Two sets of one flag on different pipes may fire in either order, so only the second wait covers both.
+// case: --platform a2,950 -DCASE=two_sets => pass
+// case: --platform a2 -DCASE=two_sets+early_read => data-race
+// case: --platform a2 -DCASE=two_sets+early_reuse => pipe-race
+// case: --platform a2 -DCASE=two_sets+early_read+in_order => pass
 #include "common.h"
 
 constexpr uint32_t kBlock = 128;  // the int32 of 512 bytes
@@ -95,6 +100,22 @@ __aicore__ void CopyTwice(GM_ADDR row, GM_ADDR flag, const LocalTensor<int32_t>&
     for (uint32_t i = 0; i < 2; i++) DataCopy(local[i * kLine], View(row), kLine);
 }
 
+__aicore__ void SetTwice(GM_ADDR row, const LocalTensor<int32_t>& local) {
+    const bool sends = GetBlockIdx() == 0, is_early = Is(sends ? "early_reuse" : "early_read");
+    const auto use = [&] { sends ? Duplicate(local, 2, kLine) : DataCopy(local, View(row), kLine); };
+    for (uint32_t lap = 0; lap < 2; lap++, row = At(row, kBlock)) {
+        if (sends) DataCopy(View(row), local, kLine);
+        CrossCoreSetFlag<0, PIPE_MTE3>(3);
+        if (Is("in_order")) Order<HardEvent::MTE3_V>();
+        CrossCoreSetFlag<0, PIPE_V>(3);
+        CrossCoreWaitFlag<0>(3);
+        if (is_early) use();
+        CrossCoreWaitFlag<0>(3);
+        if (!is_early) use();
+        PipeBarrier<PIPE_ALL>();
+    }
+}
+
 __global__ __aicore__ void Answer(GM_ADDR row, GM_ADDR answer) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
     TPipe pipe;
@@ -105,6 +126,7 @@ __global__ __aicore__ void Answer(GM_ADDR row, GM_ADDR answer) {
     if (Is("cached")) return ReadCached(row);
     if (Is("sums")) return AddUp(row, local);
     if (Is("copies_twice")) return CopyTwice(row, answer, local);
+    if (Is("two_sets")) return SetTwice(row, local);
     Is("signals") ? Signal(row, answer, local) : Send(row, answer, local);
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use hccl_sched_core::sync::{BARRIER_FLAGS, FLAG_LIMIT, FlagRoute, Grid};
 use hccl_sched_core::{CoreId, CoreSet, Platform};
 
-use super::{CLIENTS_QUIT, SERVER_OPEN};
+use super::{CLIENTS_QUIT, Overtaking, SERVER_OPEN};
 use crate::order::{ActorId, Clock, Meeting, Moment, Stream, Who};
 use crate::sites::SiteId;
 
@@ -40,6 +40,7 @@ struct Counter {
 #[derive(Default)]
 pub(crate) struct Flags {
     partial: Vec<Partial>,
+    pub(crate) overtaking: Overtaking,
     counters: BTreeMap<(CoreId, u8), Counter>,
     /// The first use of an id that `SyncAll` needs.
     reserved: Option<(ActorId, SiteId, u8)>,

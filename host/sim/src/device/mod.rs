@@ -5,6 +5,7 @@ mod flags;
 mod jam;
 mod launch;
 mod matmul;
+mod overtaking;
 mod streams;
 mod ties;
 
@@ -13,5 +14,6 @@ pub(crate) use flags::{FlagEffect, FlagFault, Flags, Misuse, StuckWait};
 pub(crate) use jam::{LaunchId, LaunchLog, Suspects};
 pub(crate) use launch::Launch;
 pub(crate) use matmul::{CLIENTS_QUIT, MatmulService, SERVER_OPEN, is_served};
+pub(crate) use overtaking::{Overtaking, PipeSet};
 pub(crate) use streams::{Starvation, Streams};
 pub(crate) use ties::{Answer, TiedServer, Ties};

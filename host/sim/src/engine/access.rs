@@ -276,7 +276,7 @@ impl Execution<'_> {
         }
         let race = self.memory[buffer].shadow.write(range.clone(), access, &self.actors[id].clock, unchanged);
         if via == Via::Scalar {
-            self.caches.store(&self.actors[id].clock, site, place, watched.then_some(access.epoch));
+            self.caches.store(&self.memory, &self.actors[id].clock, site, place, watched.then_some(access.epoch));
         }
         if let (true, Some(old), Some(new)) = (watched, old, &new) {
             let released: Clock = self.actors[id].clock.release_store(range.start, blocks);

@@ -5,9 +5,10 @@ use hccl_sched_core::{CoreId, Rule, sync};
 
 use super::actor::Wait;
 use super::{Execution, Served, Stop};
+use crate::device::PipeSet;
 use crate::device::{FlagEffect, SERVER_OPEN, StuckWait};
 use crate::diagnose::{StepKind, describe_stuck_flag};
-use crate::order::{ActorId, Issue, Pipe, Stream, Who};
+use crate::order::{ActorId, Clock, Issue, Pipe, Stream, Who};
 
 impl Execution<'_> {
     pub(super) fn set_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, after: Option<Issue>) -> Served {
@@ -20,7 +21,7 @@ impl Execution<'_> {
     }
 
     pub(super) fn raise(&mut self, id: ActorId, core: CoreId, route: FlagRoute, after: Option<Issue>) -> Served {
-        let (set, site) = (self.actors[id].clock.release_after(after.as_ref()), self.actors[id].site);
+        let (set, site) = (self.release_set(id, core, route.counter, after), self.actors[id].site);
         self.record_release(set.now, 1);
         for effect in self.streams[id.stream()].flags.set(core, route, set, site) {
             match effect {
@@ -29,6 +30,18 @@ impl Execution<'_> {
             }
         }
         Ok(0)
+    }
+
+    /// What a wait may learn from a set.
+    fn release_set(&mut self, id: ActorId, core: CoreId, flag: u8, after: Option<Issue>) -> Clock {
+        let (site, clock) = (self.actors[id].site, &mut self.actors[id].clock);
+        let (scalar, own) = (clock.frozen(), after.map_or_else(|| clock.frozen(), |issue| clock.after(&issue.lag)));
+        let (released, is_overtaken) = (clock.release_after(after.as_ref()), self.knowledge.traits(site).is_overtaken);
+        let (pipe, has_lessons) = (after.map_or(Pipe::S, |issue| issue.pipe), !own.shares_table(&scalar));
+        let set = PipeSet { pipe, clock: own, has_lessons, told_at: (!is_overtaken).then_some(site) };
+        let (overtaken, untold) = self.launch_of(id).flags.overtaking.add(core, flag, set);
+        overtaken.into_iter().for_each(|site| _ = self.knowledge.learn(site, |traits| traits.is_overtaken = true));
+        if is_overtaken { scalar } else { released.with(&untold) }
     }
 
     pub(super) fn wait_flag(&mut self, id: ActorId, core: CoreId, mode: u8, flag: u16, holds: Pipe) -> Served {

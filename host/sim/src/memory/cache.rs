@@ -27,6 +27,8 @@ struct Line {
     flag_epoch: Option<u32>,
     /// Dirty bytes that a later store has given another value.
     overwritten: Option<(u64, Access)>,
+    /// The stores before the fill that may still have been in other cores' caches.
+    unflushed: Vec<(u64, Access)>,
 }
 
 /// A line's latest write-back.
@@ -89,18 +91,6 @@ fn lines_of(range: &Range<u64>) -> Range<u64> {
 }
 
 impl Cache {
-    fn line(&mut self, buffer: BufferId, address: u64, clock: &Clock, site: SiteId) -> &mut Line {
-        self.lines.entry(address / LINE).or_insert_with(|| Line {
-            buffer,
-            fill: clock.frozen(),
-            filled_at: site,
-            dirty: 0,
-            stored_at: site,
-            flag_epoch: None,
-            overwritten: None,
-        })
-    }
-
     /// The lines that a flush of this address, or of all, would drop.
     pub(crate) fn lines_at(&self, address: Option<u64>) -> SmallVec<[u64; 2]> {
         match address {
@@ -140,6 +130,33 @@ impl Cache {
 }
 
 impl Caches {
+    /// Brings a line in, unless the core has it.
+    fn fill(&mut self, memory: &DeviceMemory, buffer: BufferId, number: u64, clock: &Clock, site: SiteId) {
+        let id = clock.now.actor;
+        if self[id].lines.contains_key(&number) {
+            return;
+        }
+        let mut unflushed = Vec::new();
+        if self.have_stored && self[id].is_strict {
+            let stores = memory[buffer].shadow.writers(number * LINE..(number + 1) * LINE);
+            let held = stores.filter(|(piece, store)| store.actor != id && self.holds_back(store, piece, clock));
+            unflushed.extend(held.map(|(piece, store)| (mask(&piece), *store)));
+        }
+        let (fill, filled_at, stored_at) = (clock.frozen(), site, site);
+        let line =
+            Line { buffer, fill, filled_at, dirty: 0, stored_at, flag_epoch: None, overwritten: None, unflushed };
+        self[id].lines.insert(number, line);
+    }
+
+    /// Whether a scalar store precedes `clock`, and the start of its write-back does not.
+    fn holds_back(&self, store: &Access, piece: &Range<u64>, clock: &Clock) -> bool {
+        let (owner, known) = (&self[store.actor], |epoch| clock.knows(Moment { actor: store.actor, epoch }));
+        store.via == Via::Scalar
+            && owner.is_strict
+            && store.precedes(piece, clock)
+            && owner.unflushed(piece.clone(), known).is_some_and(|(_, is_started)| !is_started)
+    }
+
     /// A store that a core with this clock knows of, but that its cached lines need not show, with where the line was
     /// brought in.
     pub(crate) fn stale_writer(
@@ -153,11 +170,17 @@ impl Caches {
         let cache = Some(&self[id]).filter(|cache| cache.is_strict)?;
         cut(place.range.clone(), LINE).find_map(|piece| {
             let line = cache.lines.get(&(piece.start / LINE)).filter(|_| !is_dropped(piece.start / LINE))?;
+            // Until their write-back, such bytes are only a `missing-flush`.
+            let flushed_since = line.unflushed.iter().find_map(|(bytes, store)| {
+                let loaded = Some(bytes & mask(&piece) & !line.dirty).filter(|&loaded| loaded != 0)?;
+                let part = stretch(piece.start / LINE, loaded);
+                (!self.holds_back(store, &part, clock)).then_some((part, store))
+            });
             let missed = shadow.missed_writers(piece, &line.fill).find(|(part, store)| {
                 let is_own = store.actor == id && store.via == Via::Scalar;
                 !is_own && mask(part) & !line.dirty != 0 && store.precedes(part, clock)
             });
-            missed.map(|(part, store)| (part, *store, line.filled_at))
+            missed.or(flushed_since).map(|(part, store)| (part, *store, line.filled_at))
         })
     }
 
@@ -167,7 +190,10 @@ impl Caches {
         let cache = &mut self[id];
         for number in lines_of(&place.range) {
             let clean = cache.lines.get_mut(&number).filter(|line| line.dirty == 0);
-            clean.into_iter().for_each(|line| line.fill.add(store));
+            if let Some(line) = clean {
+                line.fill.add(store);
+                line.unflushed.retain(|(_, other)| other.actor != store.now.actor || store.now.pipe() != Pipe::S);
+            }
         }
     }
 
@@ -185,19 +211,25 @@ impl Caches {
             return Ok(());
         }
         let stale = self.stale_writer(memory, place, clock, |_| false);
-        let cache = &mut self[id];
-        lines_of(&place.range).for_each(|line| _ = cache.line(place.buffer, line * LINE, clock, site));
+        lines_of(&place.range).for_each(|number| self.fill(memory, place.buffer, number, clock, site));
         let Some((range, store, filled_at)) = stale else { return Ok(()) };
         let place = Place { buffer: place.buffer, range };
         Err(CacheFault::StaleRead { id, site, place, store, filled_at })
     }
 
     /// Notes a core's own scalar store. `flag_epoch` is its epoch, if others poll it.
-    pub(crate) fn store(&mut self, clock: &Clock, site: SiteId, place: &Place, flag_epoch: Option<u32>) {
+    pub(crate) fn store(
+        &mut self,
+        memory: &DeviceMemory,
+        clock: &Clock,
+        site: SiteId,
+        place: &Place,
+        flag_epoch: Option<u32>,
+    ) {
         self.have_stored = true;
-        let cache = &mut self[clock.now.actor];
         for piece in cut(place.range.clone(), LINE) {
-            let line = cache.line(place.buffer, piece.start, clock, site);
+            self.fill(memory, place.buffer, piece.start / LINE, clock, site);
+            let Some(line) = self[clock.now.actor].lines.get_mut(&(piece.start / LINE)) else { continue };
             (line.dirty, line.stored_at, line.flag_epoch) = (line.dirty | mask(&piece), site, flag_epoch);
             line.overwritten = line.overwritten.map(|(lost, by)| (lost & !mask(&piece), by)).filter(|it| it.0 != 0);
         }
@@ -299,12 +331,13 @@ impl Caches {
         let clean = mask(&whole) & !line.dirty;
         let on_clean = |(part, store): (_, &Access)| Some((mask(&part) & clean, *store)).filter(|it| it.0 != 0);
         let beside = buffer.shadow.missed_writers(whole, &line.fill).find_map(on_clean);
+        let unseen = line.unflushed.iter().map(|&(bytes, store)| (bytes & clean, store)).find(|it| it.0 != 0);
         if clean != 0 {
             let carried = self.carried.entry(number).or_default();
             carried.retain(|it| !clock.knows(it.at));
             carried.push(Carried { mask: clean, at: Moment { actor: id, epoch: started }, stored_at: line.stored_at });
         }
-        let (lost, store) = beside.or(line.overwritten)?;
+        let (lost, store) = beside.or(line.overwritten).or(unseen)?;
         let lost = Place { buffer: line.buffer, range: stretch(number, lost) };
         Some(CacheFault::FalseSharing { id, stored_at: line.stored_at, lost, store })
     }

@@ -15,7 +15,7 @@ const GRANULE_BYTES: u64 = 4096;
 /// A piece of a buffer whose stores are kept: the buffer's ordinal on any rank, and the piece's number.
 pub(crate) type Granule = (u32, u64);
 
-/// What is known of the loads at one site.
+/// What is known of the loads or sets at one site.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Traits {
     pub(crate) kind: Kind,
@@ -26,6 +26,8 @@ pub(crate) struct Traits {
     pub(crate) is_eager: bool,
     /// How often a search that began here has grown too large. Each time, the next one tries fewer views.
     pub(crate) crowding: u8,
+    /// It sets a cross-core flag, and a later set on another pipe may fire first.
+    pub(crate) is_overtaken: bool,
 }
 
 /// In the order in which a site can pass through them.

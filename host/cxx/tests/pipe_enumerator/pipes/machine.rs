@@ -5,6 +5,7 @@
 //! as soon as they can.
 
 use hccl_sched_core::Platform;
+use rustc_hash::FxHashSet;
 
 use super::instructions::{Cell, Instruction, Work, instructions};
 use crate::program::{Pipe, Program};
@@ -21,6 +22,8 @@ struct Line {
     outdated: u8,
     /// The first words that it does not show as they began.
     changed: u8,
+    /// What it lacks because that was dirty in the other cache when it was brought in.
+    unflushed: u8,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,6 +51,9 @@ enum Access {
 struct Machine {
     code: [Vec<Instruction>; 2],
     is_lucky: bool,
+    /// The loads, by core and place, that have missed a store while it was dirty, and those that have after its
+    /// write-back. The first is only a warning, so a load is stale if it is among the second alone.
+    missed: [FxHashSet<(usize, usize)>; 2],
     /// Whether one core runs without the other, whose signals and flags are all taken to be there.
     is_alone: bool,
 }
@@ -71,12 +77,19 @@ impl State {
     fn line(&mut self, core: usize, cell: u8) -> &mut Line {
         let has_changed = |cell: &u8| self.device[usize::from(*cell)][0] != initial(*cell);
         let changed = [cell, cell ^ 1].iter().filter(|cell| has_changed(cell)).map(|&cell| bit(cell, 0)).sum();
-        self.cores[core].cache[usize::from(cell / 2)].get_or_insert(Line { dirty: 0, outdated: 0, changed })
+        let unflushed = self.dirty(1 - core, cell);
+        self.cores[core].cache[usize::from(cell / 2)].get_or_insert(Line { dirty: 0, outdated: 0, changed, unflushed })
+    }
+
+    fn dirty(&self, core: usize, cell: u8) -> u8 {
+        self.cores[core].cache[usize::from(cell / 2)].map_or(0, |line| line.dirty)
     }
 
     fn flush(&mut self, core: usize, cell: u8) -> Result<(), Failure> {
         match self.cores[core].cache[usize::from(cell / 2)].take() {
-            Some(line) if line.dirty != 0 && line.outdated != 0 => Err(Failure::FalseSharing),
+            Some(line) if line.dirty != 0 && line.outdated | line.unflushed & !line.dirty != 0 => {
+                Err(Failure::FalseSharing)
+            }
             _ => Ok(()),
         }
     }
@@ -200,14 +213,25 @@ impl Machine {
             Work::Poll { to: Some(local), cell } => {
                 *state.words(core, Cell::Local(local)) = state.device[usize::from(cell)]
             }
-            Work::Poll { cell, .. } | Work::Fill(cell) => _ = state.line(core, cell),
+            // A flag that is seen has been written back, with its line.
+            Work::Poll { cell, .. } => {
+                let line = state.line(core, cell);
+                line.unflushed &= if line.unflushed & bit(cell, 0) == 0 { u8::MAX } else { 0 };
+            }
+            Work::Fill(cell) => _ = state.line(core, cell),
             Work::Peek(cell) => {
-                let Line { outdated, changed, .. } = *state.line(core, cell);
-                self.is_lucky |= outdated & bit(cell, 0) != 0;
+                let line = state.line(core, cell);
+                let Line { outdated, changed, unflushed, .. } = *line;
+                line.unflushed &= if unflushed & bit(cell, 0) == 0 { u8::MAX } else { 0 };
+                self.is_lucky |= (outdated | unflushed) & bit(cell, 0) != 0;
                 state.cores[core].issued += if changed & bit(cell, 0) != 0 { 2 } else { 0 };
             }
             Work::Load(Cell::Device(cell)) => {
-                let Line { dirty, outdated, .. } = *state.line(core, cell);
+                let Line { dirty, outdated, unflushed, .. } = *state.line(core, cell);
+                if unflushed & !dirty & bit(cell, 0) != 0 {
+                    let is_flushed = state.dirty(1 - core, cell) & bit(cell, 0) == 0;
+                    self.missed[usize::from(is_flushed)].insert((core, state.cores[core].issued));
+                }
                 if outdated & !dirty & bit(cell, 0) != 0 {
                     return Err(Failure::StaleRead);
                 }
@@ -265,12 +289,13 @@ pub(crate) fn enumerate(platform: Platform, program: &Program) -> Outcome {
 }
 
 fn run(code: [Vec<Instruction>; 2], is_alone: bool) -> Outcome {
-    let mut machine = Machine { code, is_lucky: false, is_alone };
+    let mut machine = Machine { code, is_lucky: false, missed: Default::default(), is_alone };
     let local = |core: usize| std::array::from_fn(|local| [100_000 * (1 + 5 * core + local) as i32; 2]);
     let cores = [0, 1].map(|core| Core { issued: 0, open: Vec::new(), local: local(core), cache: [None; 4] });
     let mut start = State { cores, device: std::array::from_fn(|cell| [initial(cell as u8); 2]) };
     machine.settle(&mut start);
     match search(&mut machine, start) {
+        Outcome::Holds if !machine.missed[1].is_subset(&machine.missed[0]) => Outcome::Fails(Failure::StaleRead),
         Outcome::Holds if machine.is_lucky => Outcome::HoldsByLuck,
         outcome => outcome,
     }

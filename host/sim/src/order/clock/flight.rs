@@ -173,6 +173,24 @@ impl Clock {
         released
     }
 
+    /// Whether it follows the copies that an earlier signal of its core did, and if need be what that knew of others.
+    pub(crate) fn follows_pipes_of(&self, earlier: &Clock, has_lessons: bool) -> bool {
+        let follows = |&epoch: &u32| epoch == 0 || self.knows_all_until(Moment { epoch, ..self.now });
+        earlier.own[1..].iter().all(follows) && (!has_lessons || self.table.covers(&earlier.table))
+    }
+
+    pub(crate) fn shares_table(&self, other: &Clock) -> bool {
+        Rc::ptr_eq(&self.table, &other.table)
+    }
+
+    /// A signal that tells of these too.
+    pub(crate) fn with(self, others: &[Clock]) -> Clock {
+        if others.is_empty() {
+            return self;
+        }
+        Clock { table: Meeting::of(others.iter().chain([&self])).0, origin: None, ..self }
+    }
+
     /// Whether `known` has heard what an excuse of this core needs. With `in_part`, one of a copy's own ticks is enough.
     pub(crate) fn is_excused(&self, excuse: &Excuse, known: &Clock, in_part: bool) -> bool {
         let (Some(flight), actor) = (&self.flight, self.now.actor) else { return false };

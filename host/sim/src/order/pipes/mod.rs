@@ -391,7 +391,14 @@ impl Pipes {
     /// needs the signal too, `flag` names that.
     pub fn signal(&mut self, pipe: Pipe, flag: Option<u16>) -> Issue {
         let counts = self.close(pipe);
-        self.sets.extend(flag.map(|flag| (FLAG_KEYS + u32::from(flag), counts)));
+        if let Some(key) = flag.map(|flag| FLAG_KEYS + u32::from(flag)) {
+            // Sets fire in any order, so the n-th wait gets the n-th least of each count.
+            let mut most = counts;
+            for (_, earlier) in self.sets.iter_mut().filter(|set| set.0 == key) {
+                earlier.iter_mut().zip(&mut most).for_each(|(a, b)| (*a, *b) = ((*a).min(*b), (*a).max(*b)));
+            }
+            self.sets.push((key, most));
+        }
         Issue { pipe, lag: self.lag_behind(&counts), is_traced: self.trace_signal(pipe, &counts) }
     }
 
