@@ -32,7 +32,12 @@ fn spin_finds_a_hang(model: &Path, Size { ranks, cores, tasks, barrier }: Size) 
         folder,
         Command::new("spin").args(macros).args((!barrier).then_some("-DNO_BARRIER")).args(["-a", "model.pml"]),
     );
-    output(folder, Command::new("cc").args(["-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=2048", "-o", "pan", "pan.c"]));
+    // Only the largest searches take longer than the optimiser.
+    let level = if barrier && ranks * cores * tasks > 12 { "-O1" } else { "-O0" };
+    output(
+        folder,
+        Command::new("cc").args([level, "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=2048", "-o", "pan", "pan.c"]),
+    );
     let text = output(folder, Command::new(folder.join("pan")).args(["-n", "-w20"]));
     let hangs = text.contains("pan:1: invalid end state");
     let complete = !text.contains("Search not completed") && !text.contains("max search depth too small");
