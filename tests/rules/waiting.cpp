@@ -30,6 +30,13 @@
 // Each host polls for the other rank's kernel.
 // case: --platform a2 --ranks 2 -DCASE=host_polls => pass
 // case: --platform a2 --ranks 2 -DCASE=host_polls+on_the_heap => expectation-failed
+// case: --platform a2 --ranks 2 -DCASE=host_polls+in_a_list => expectation-failed
+// The host sends a word that it clears after the answer, so an optimiser would drop the first store.
+// case: --platform a2 --ranks 1 -DCASE=host_sends => pass
+// case: --platform a2 --ranks 1 -DCASE=host_sends+too_late => data-race
+// case: --platform a2 --ranks 1 -DCASE=after_a_long_jump -DJUMPS => kernel-crash
+#include <csetjmp>
+
 #include "common.h"
 
 int32_t global;
@@ -85,6 +92,17 @@ __aicore__ void KeepForHandler(GM_ADDR flag, GM_ADDR out) {
     }
 }
 
+#ifdef JUMPS
+__aicore__ void KeepForJump(GM_ADDR flag, GM_ADDR out) {
+    jmp_buf place;
+    volatile int32_t waited = 0;
+    if (setjmp(place) != 0) return waited == 1 ? Trap() : void();
+    while (Peek(flag) == 0) waited = 1;
+    Post(out, 1);
+    longjmp(place, 1);
+}
+#endif
+
 __aicore__ void PassToken(const Words& words) {
     for (int32_t round = 1; round <= (Is("glances") ? 4 : 5); round++) {
         if (GetBlockIdx() == 0) {
@@ -118,6 +136,9 @@ __aicore__ void Wait(const Words& words) {
     if (Is("remembers")) Remember(words);
     if (Is("through_a_pointer")) KeepForPointer(flag);
     if (Is("in_a_switch") || Is("never_read")) KeepForSwitch(flag, Is("never_read") ? 3 : 5);
+#ifdef JUMPS
+    if (Is("after_a_long_jump")) KeepForJump(flag, out);
+#endif
     if (Is("in_a_handler")) KeepForHandler(flag, out);
     if (Is("in_atomic_mode")) {
         Fill(out, 1, local, 8);
@@ -170,7 +191,44 @@ __global__ __aicore__ void Signal() {
     if (GetBlockIdx() == 0) Post(reinterpret_cast<GM_ADDR>(context->windowsIn[1 - context->rankId]), 1);
 }
 
+__global__ __aicore__ void Answer(GM_ADDR words) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+    if (GetBlockIdx() != 0) return;
+    while (Peek(words) == 0) {}
+    if (Ints(words)[32] != 5) Trap();
+    Post(words + 256, 1);
+}
+
+void Mark(int32_t* list) {
+    while (*list != 0) list++;
+    *list = 1;
+}
+
+void MarkLaps(volatile int32_t* flag, int32_t* laps) {
+    while (*flag == 0) laps[6] == 0 ? Mark(laps) : void();
+}
+
 HCCL_SCHED_HOST(rank) {
+    if (Is("host_sends")) {
+        GM_ADDR buffer = Zeros(rank, 512, "words");
+        const bool isLate = Is("too_late");
+        rank.LaunchOn(0, Answer, buffer);
+        int32_t* const words = Ints(buffer);
+        volatile int32_t* const flags = words;
+        if (isLate) flags[0] = 1;
+        words[32] = 5;
+        if (!isLate) flags[0] = 1;
+        while (flags[64] == 0) {}
+        words[32] = 0;
+        return;
+    }
+    if (Is("in_a_list")) {
+        volatile int32_t* const flag = Ints(rank.Window());
+        int32_t* const laps = new int32_t[8]();
+        rank.Launch(Signal);
+        MarkLaps(flag, laps);
+        return rank.Expect(laps[5] == 0, "the flag came within five laps");
+    }
     if (Is("host_polls")) {
         volatile int32_t* const flag = Ints(rank.Window());
         int32_t* const waited = new int32_t(0);

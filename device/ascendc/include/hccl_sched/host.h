@@ -150,10 +150,13 @@ class Rank {
 }  // namespace hccl_sched
 
 // Its loops over whole tensors would take longer than the kernels. clang cannot optimise one function alone.
+// The hooks are added after the optimiser, so every pass that drops, merges or moves an access to memory is off.
 #if defined(__GNUC__) && !defined(__clang__)
 #define HCCL_SCHED_OPTIMISED                                                                          \
     __attribute__((optimize("O1", "no-omit-frame-pointer", "no-strict-aliasing", "fp-contract=off", \
-                            "no-aggressive-loop-optimizations", "no-inline-functions-called-once")))
+                            "no-aggressive-loop-optimizations", "no-inline-functions-called-once", \
+                            "no-tree-dse", "no-tree-fre", "no-tree-dominator-opts", "no-tree-sink", \
+                            "no-tree-loop-im", "no-tree-phiprop", "no-tree-cselim", "no-tree-sra")))
 #else
 #define HCCL_SCHED_OPTIMISED
 #endif

@@ -34,6 +34,8 @@ use crate::compile::undefined;
 const MAX_GLOBAL_BYTES: u64 = 256 << 20;
 /// Imports that would run the user's code beside the checker's only thread.
 const THREAD_STARTERS: [&str; 3] = ["pthread_create", "thrd_create", "_ZNSt6thread15_M_start_thread"];
+/// Imports that return twice, which the machine code does not show.
+const RETURNING_TWICE: [&str; 5] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext"];
 /// The one symbol that the runtime exports.
 const SHARED_POINTER: &str = "hccl_sched_shared";
 /// Tells the runtime where to mark the basic blocks that run.
@@ -200,7 +202,8 @@ impl Image {
 
     /// The variables that the function will not read when a call returns to this offset, counted from its frame pointer.
     pub(crate) fn dead_variables(&self, offset: u64) -> Option<Vec<Range<i64>>> {
-        let code = self.symbols.at(offset).filter(|_| cfg!(target_arch = "x86_64"))?.range.clone();
+        let is_readable = cfg!(target_arch = "x86_64") && !self.symbols.imports(&RETURNING_TWICE);
+        let code = self.symbols.at(offset).filter(|_| is_readable)?.range.clone();
         let find = || variables::frames(&lines::dwarf(&self.bytes)?).ok();
         let frame = self.frames.get_or_init(|| find().unwrap_or_default()).get(&code.start)?;
         let file = object::File::parse(&*self.bytes).ok()?;

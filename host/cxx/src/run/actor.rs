@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 use hccl_sched_core::{CoreId, Rule, Severity};
-use hccl_sched_sim::guest::{self, Identity, Program, Request, Site};
+use hccl_sched_sim::guest::{self, Identity, LoadKind, Program, Request, Site};
 
 use super::placement::Placement;
 use super::{Compiled, cores, launch, placement, serve, sweeps};
@@ -270,10 +270,14 @@ impl<'a> Caller<'a> {
     #[inline(never)]
     fn before_request(self, request: &Request) {
         sweeps::announce(self);
-        // After any other, what was initialised may have been overwritten.
+        // After any other, what was initialised may have been overwritten. And a loop that polls must announce its stores
+        // to the heap in each lap, or it would seem to repeat.
         if !matches!(
             request,
-            Request::Load { .. } | Request::Store { .. } | Request::Reach { .. } | Request::Tick { .. }
+            Request::Load { kind: LoadKind::Plain | LoadKind::Bulk, .. }
+                | Request::Store { .. }
+                | Request::Reach { .. }
+                | Request::Tick { .. }
         ) {
             sweeps::end(self.program());
             self.actor.is_sweeping.set(false);
