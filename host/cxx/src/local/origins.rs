@@ -4,6 +4,7 @@
 
 use hccl_sched_sim::guest::Site;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Instruction, Memory, Pipe, Role, Run};
 
@@ -24,6 +25,8 @@ struct Write {
 #[derive(Default)]
 pub(crate) struct Origins {
     latest: FxHashMap<Run, Write>,
+    /// The destinations of the last call.
+    fresh: SmallVec<[Run; 2]>,
     count: u64,
     has_forgotten: bool,
 }
@@ -34,7 +37,16 @@ fn has(run: Run, at: u32) -> bool {
 
 impl Origins {
     /// Scalar stores leave no byte uninitialised, and need not be noted.
-    pub(crate) fn note(&mut self, &Instruction { name, pipe, footprints, .. }: &Instruction, site: &Site) {
+    pub(crate) fn note(
+        &mut self,
+        memory: &Memory,
+        &Instruction { name, pipe, footprints, .. }: &Instruction,
+        site: &Site,
+    ) {
+        // A call that has initialised all that it wrote explains nothing.
+        for run in self.fresh.drain(..).filter(|run| memory.first(run.extent(), false) == run.extent().end) {
+            self.latest.remove(&run);
+        }
         if self.latest.len() >= MAX_DESTINATIONS {
             self.latest.clear();
             self.has_forgotten = true;
@@ -43,6 +55,7 @@ impl Origins {
         let mut reads = footprints.iter().filter(|print| print.role == Role::Read).map(|print| print.run);
         let (inputs, is_load) = (std::array::from_fn(|_| reads.next()), pipe == Pipe::Mte2);
         for print in footprints.iter().filter(|print| print.role != Role::Read) {
+            self.fresh.push(print.run);
             let is_scratch = print.role != Role::Write;
             self.latest
                 .insert(print.run, Write { sequence: self.count, name, site: *site, is_scratch, is_load, inputs });

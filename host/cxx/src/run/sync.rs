@@ -30,7 +30,7 @@ pub(super) fn issue(
         (Touch { work: Work { name, pipe, nature }, run: print.run, writes: print.role != Role::Read }, print.role)
     });
     let mut core = caller.core()?;
-    let (Core { pipes, origins, .. }, mut conflicts) = (&mut *core, Vec::new());
+    let (Core { pipes, origins, memory, .. }, mut conflicts) = (&mut *core, Vec::new());
     // A call of several steps writes its result after its barrier.
     let is_late = |role| inside == Inside::Barrier && role == Role::Write;
     for late in [false, true] {
@@ -46,7 +46,7 @@ pub(super) fn issue(
     if touches.clone().any(|(touch, _)| pipe != Pipe::S || touch.writes) {
         let site = caller.site();
         if pipe != Pipe::S {
-            origins.note(instruction, &site);
+            origins.note(memory, instruction, &site);
         }
         if let Some(kept) = &mut *caller.program().touches.borrow_mut() {
             kept.extend(touches.clone().map(|(touch, _)| (touch, site)));

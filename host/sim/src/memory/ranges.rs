@@ -8,8 +8,8 @@ pub(crate) trait Merge: Clone {
     fn merge(&mut self, own: Range<u64>, next: &Self, end: u64) -> bool;
 }
 
-/// A leaf is split when it grows past this.
-const LEAF_PIECES: usize = if cfg!(test) { 3 } else { 64 };
+/// A leaf is split when it has this many.
+const LEAF_PIECES: usize = if cfg!(test) { 4 } else { 64 };
 
 #[derive(Clone, Debug)]
 struct Piece<V> {
@@ -98,8 +98,10 @@ impl<V: Merge> RangeMap<V> {
     fn put(&mut self, leaf: usize, index: usize, piece: Piece<V>) {
         let Some(pieces) = self.leaves.get_mut(leaf) else { return self.leaves.push(vec![piece]) };
         pieces.insert(index, piece);
-        if pieces.len() > LEAF_PIECES {
+        if pieces.len() >= LEAF_PIECES {
             let upper = pieces.split_off(pieces.len() / 2);
+            // Most leaves never grow again.
+            pieces.shrink_to_fit();
             self.leaves.insert(leaf + 1, upper);
         }
     }

@@ -20,7 +20,7 @@ struct Chunk {
     hash: u64,
     is_changed: bool,
     is_used: bool,
-    slot: Option<u32>,
+    slot: Option<u16>,
 }
 
 struct Content {
@@ -75,6 +75,7 @@ impl Journal {
     }
 
     fn mark(&mut self, pages: &Pages, chunks: Range<usize>) {
+        self.chunks.reserve_exact(chunks.end.next_multiple_of(32).saturating_sub(self.chunks.len()));
         self.chunks.resize(self.chunks.len().max(chunks.end), Chunk::default());
         for (chunk, own) in chunks.clone().zip(&mut self.chunks[chunks]).filter(|(_, own)| !own.is_changed) {
             (own.is_changed, own.is_used) = (true, true);
@@ -82,7 +83,7 @@ impl Journal {
             match (&mut self.slots, own.slot) {
                 (Some(slots), Some(slot)) => slots[slot as usize].present = None,
                 (Some(slots), None) => {
-                    own.slot = Some(slots.len() as u32);
+                    own.slot = Some(slots.len() as u16);
                     slots.push(Slot { chunk, original: Content::of(pages, chunk, own.hash), present: None });
                 }
                 (None, _) => {}
