@@ -62,6 +62,7 @@ struct Rank {
     barriers: u8,
     launches: Vec<Launch>,
     flags: u8,
+    /// The values that were stored, in order, two bits each. The last alone would hide a race before it.
     mark: u8,
 }
 
@@ -159,7 +160,7 @@ impl search::Machine for Machine<'_> {
                 }
                 if let Some(Op::Mark { value }) = self.first_call(launch) {
                     let mut ranks = ranks.clone();
-                    ranks[me].mark = value;
+                    ranks[me].mark = ranks[me].mark << 2 | value;
                     ranks[me].launches[index].at += 1;
                     next.push(self.settle(ranks));
                 }
