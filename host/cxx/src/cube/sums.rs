@@ -228,7 +228,9 @@ impl Sums {
         for (index, row) in self.words.chunks(width).enumerate() {
             to.resize(index * pitch, 0);
             if kind == Type::Int32 {
-                to.extend(row.iter().flat_map(|&sum| if relu { sum.max(0) } else { sum }.to_le_bytes()));
+                to.extend_from_slice(row.as_bytes());
+                let sums = to[index * pitch..].as_chunks_mut().0.iter_mut().take(if relu { width } else { 0 });
+                sums.for_each(|sum| *sum = i32::from_le_bytes(*sum).max(0).to_le_bytes());
                 continue;
             }
             if self.is_float {
