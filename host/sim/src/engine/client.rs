@@ -138,7 +138,9 @@ impl Execution<'_> {
         }
         let polled = polled.or_else(|violation| {
             let client = &self.actors[id].objects[object].client;
-            let (result, warning) = (client.survives(&violation), client.harmless_without_race(violation));
+            // Iterate goes on after its Wait has failed, which the client does not model.
+            let warning = client.harmless_without_race(violation).filter(|_| matches!(call, Call::Wait { .. }));
+            let result = client.survives(&violation);
             warning.into_iter().for_each(|warning| self.violation(id, warning));
             let result = result.filter(|_| warning.is_some() || self.settings.allowed.contains(&violation.rule));
             result.map(Poll::Ready).ok_or_else(|| self.client_error(id, object, violation))

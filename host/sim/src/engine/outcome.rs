@@ -17,6 +17,8 @@ pub(crate) struct Outcome {
     pub(crate) stuck_after: Option<Rule>,
     /// Where the result of a skipped product may first have mattered.
     pub(crate) unknown: Option<SiteId>,
+    /// A round that could have ended before a core that was held back went on.
+    pub(crate) early_round: Option<SiteId>,
     pub(crate) out_of_time: bool,
     /// Whether every host function returned.
     pub(crate) complete: bool,
@@ -39,6 +41,7 @@ impl Execution<'_> {
         let complete = self.actors.iter().all(|(_, actor)| actor.state == State::Idle);
         // Without a search, a loop that looks twice at the same value is only taken to wait.
         let hangs = !complete && self.end.is_none() && !self.is_held_back() && !self.script.is_hasty;
+        let early_round = (!complete && self.end.is_none() && !hangs).then(|| self.early_round()).flatten();
         std::mem::take(&mut self.unexplained).into_iter().for_each(|error| self.explain(error));
         if hangs {
             self.diagnose_hang();
@@ -56,6 +59,7 @@ impl Execution<'_> {
         let shown = |hold: &Hold| matches!(self.actors[hold.actor].wait(), Some(Wait::Word(..) | Wait::Spin(_)));
         let outcome = Outcome {
             jams,
+            early_round,
             witness: self.witness.filter(|hold| !shown(hold)),
             drafts: std::mem::take(&mut self.findings.drafts),
             stuck_after: self.findings.allowed.filter(|_| stuck),

@@ -12,8 +12,8 @@ use super::{Execution, Stop};
 use crate::diagnose::{Detail, StepKind};
 use crate::hccl::{Arrival, Communicator, EarlierRound, Port, SignalLog};
 use crate::memory::{Parcel, Place, Via, reduce_parcels};
-use crate::order::ActorId;
-use crate::order::Meeting;
+use crate::order::{ActorId, Meeting};
+use crate::sites::SiteId;
 
 /// What one rank sends to each. Ranks that get the same bytes share them.
 type Outbox = Vec<Option<Rc<Parcel>>>;
@@ -48,6 +48,22 @@ impl Execution<'_> {
             self.wake(*server);
         }
         Ok(())
+    }
+
+    /// An AlltoAllV that has all its senders. A device may finish it, while the engine waits for every rank.
+    pub(super) fn early_round(&mut self) -> Option<SiteId> {
+        let waiting = self.actors.iter().filter_map(|(id, actor)| match actor.wait()? {
+            &Wait::Rendezvous(group) => Some((id, group)),
+            _ => None,
+        });
+        Vec::from_iter(waiting).into_iter().find_map(|(id, group)| {
+            let Communicator { members, arrivals } = self.communicator(id.stream(), group);
+            let round = arrivals.iter().find(|it| it.server == id && it.round.op == Op::AlltoAllV)?.round;
+            let has_come = |rank: u16| arrivals.iter().any(|it| it.server.rank == rank);
+            let absent = Vec::from_iter((0..).zip(members).filter(|(_, it)| !has_come(it.0)).map(|(index, _)| index));
+            let is_fed = absent.into_iter().all(|sender| round.recv_block(&mut self.port(), sender).is_none());
+            is_fed.then_some(self.actors[id].site)
+        })
     }
 
     fn agree(&mut self, all: &[Arrival]) -> Result<(), Stop> {

@@ -20,6 +20,7 @@ pub enum Gap {
     Unsettled,
     Erratic,
     Jam,
+    EarlyRound,
     Unknown,
     Allowed(Rule),
     Replayed,
@@ -52,6 +53,9 @@ impl Gap {
                     .into()
             }
             Self::Jam => "launches on two streams may wait for each other's cores, if blocks start out of order".into(),
+            Self::EarlyRound => {
+                "this AlltoAllV may end before a rank that sends it nothing begins, and a poll could tell".into()
+            }
             Self::Unknown => {
                 "a value matters that is unknown because products are skipped, or that was never written".into()
             }

@@ -189,6 +189,7 @@ impl Search<'_> {
         }
         self.try_jams(&script, std::mem::take(&mut outcome.jams))?;
         outcome.unknown.into_iter().for_each(|site| self.gap(Gap::Unknown, Some(site)));
+        outcome.early_round.into_iter().for_each(|site| self.gap(Gap::EarlyRound, Some(site)));
         outcome.stuck_after.into_iter().for_each(|rule| self.gap(Gap::Allowed(rule), None));
         if self.attempt.first.is_none() {
             (self.attempt.first, self.activity) = (Some(script), outcome.activity);

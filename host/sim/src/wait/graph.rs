@@ -183,7 +183,7 @@ impl<S: Subject> Graph<S> {
                 }
                 let values = if manner == Manner::BySet { look.sets(views) } else { look.values(views) };
                 for (views, value) in values.ok_or(Abort::TooLarge)? {
-                    let seen = || digest((key.site, look.seen(&views.smallest().unwrap_or_default()), &value));
+                    let seen = || digest((key, look.seen(&views.smallest().unwrap_or_default()), &value));
                     let set = (manner == Manner::BySet).then(seen);
                     // Without alternatives, an earlier execution may have given this value `Together`.
                     let name = if manner == Manner::Together { 0 } else { digest(&value) };

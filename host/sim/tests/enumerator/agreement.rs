@@ -31,6 +31,8 @@ enum Judgement {
     OutOfExecutions,
     /// The checker has run one execution as often as it may, and its stores still change.
     OutOfReruns,
+    /// The checker says that it cannot let an uneven AlltoAllV end before all ranks have begun it.
+    EarlyRound,
     /// The checker is inconclusive about a loop that does store in each lap.
     Endless,
     Inconclusive,
@@ -57,8 +59,10 @@ fn judge(family: &Family, program: &Program) -> (Judgement, Option<Failure>, Opt
         Op::Automaton(nodes) => nodes.iter().any(|node| matches!(node.probe, Probe::Beat(..))),
         _ => false,
     });
-    let is_excused =
-        |gap: &Gap| matches!(gap, Gap::Executions | Gap::Untried | Gap::Unsettled) || beats && *gap == Gap::Endless;
+    let is_excused = |gap: &Gap| {
+        matches!(gap, Gap::Executions | Gap::Untried | Gap::Unsettled | Gap::EarlyRound)
+            || beats && *gap == Gap::Endless
+    };
     let judgement = match (failure, report.verdict) {
         // No loop here counts without end.
         (None, Verdict::Pass) if !report.assumptions.is_empty() => Judgement::Inconclusive,
@@ -68,6 +72,7 @@ fn judge(family: &Family, program: &Program) -> (Judgement, Option<Failure>, Opt
         (None, Verdict::Fail) if report.errors().all(|error| committed(error.rule.name())) => Judgement::HarmlessMisuse,
         (None, Verdict::Fail) => Judgement::FalseError,
         _ if !report.gap_kinds.iter().all(is_excused) => Judgement::Inconclusive,
+        _ if report.gap_kinds.contains(&Gap::EarlyRound) => Judgement::EarlyRound,
         _ if report.gap_kinds.contains(&Gap::Endless) => Judgement::Endless,
         _ if report.gap_kinds.contains(&Gap::Executions) => Judgement::OutOfExecutions,
         _ if report.gap_kinds.contains(&Gap::Unsettled) => Judgement::OutOfReruns,
@@ -140,6 +145,7 @@ impl Tally {
         }
         assert!(percent(Judgement::HarmlessMisuse) < 4.0);
         assert!(percent(Judgement::OutOfExecutions) < 1.0);
+        assert!(percent(Judgement::EarlyRound) < 1.0);
         assert!(percent(Judgement::OutOfReruns) < 0.2);
         assert!(percent(Judgement::Endless) + percent(Judgement::NotRun) < 3.0);
         assert!(percent(Judgement::TooLarge) < 10.0);
@@ -165,7 +171,9 @@ pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, feat
                 features.into_iter().for_each(|feature| tally.features.entry(feature).or_default()[verdict] += 1);
             }
             Judgement::HarmlessMisuse | Judgement::TooLarge | Judgement::NotRun | Judgement::Endless => {}
-            Judgement::OutOfExecutions | Judgement::OutOfReruns => println!("{judgement:?} for seed {seed}"),
+            Judgement::OutOfExecutions | Judgement::OutOfReruns | Judgement::EarlyRound => {
+                println!("{judgement:?} for seed {seed}")
+            }
             // Any other inconclusive check is a fault.
             Judgement::Inconclusive | Judgement::FalsePass | Judgement::FalseError => {
                 complained += 1;
@@ -187,4 +195,12 @@ pub(crate) fn agree(family: &Family, default_seed: u64, default_cases: u64, feat
 pub(crate) fn both_fail(family: &Family, seed: u64) {
     let Case { program, .. } = family.generate(seed);
     assert!(matches!(judge(family, &program).0, Judgement::BothFail(_)), "{}", describe(family, seed, program));
+}
+
+/// For a program that must not pass, and whose errors must be real.
+pub(crate) fn is_judged_soundly(family: &Family, seed: u64) {
+    let Case { program, .. } = family.generate(seed);
+    let is_sound =
+        matches!(judge(family, &program).0, Judgement::BothFail(_) | Judgement::EarlyRound | Judgement::HarmlessMisuse);
+    assert!(is_sound, "{}", describe(family, seed, program));
 }

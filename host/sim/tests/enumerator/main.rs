@@ -13,7 +13,7 @@ mod task;
 
 use hccl_sched_sim::{CcuRevision, Platform, ServerType};
 
-use crate::agreement::{Family, agree, both_fail};
+use crate::agreement::{Family, agree, both_fail, is_judged_soundly};
 use crate::binding::Binding;
 use crate::generator::Mix;
 use crate::program::Target;
@@ -124,4 +124,20 @@ fn loops_as_ascend_c() {
 #[test]
 fn a_loop_over_query_and_a_flag_may_end_on_its_first_lap() {
     both_fail(&aicpu(Platform::Ascend950), 2_011_200);
+}
+
+#[test]
+fn two_flags_that_one_line_misses_are_told_apart() {
+    both_fail(&aicpu(Platform::Ascend950), 2_004_406);
+}
+
+#[test]
+fn a_poll_that_could_see_an_uneven_alltoallv_end_early_is_no_pass() {
+    is_judged_soundly(&aicpu(Platform::Ascend950), 2_009_948);
+    [1_004_324, 1_010_876].into_iter().for_each(|seed| is_judged_soundly(&aicpu(Platform::A3), seed));
+}
+
+#[test]
+fn an_early_iterate_is_blamed_itself() {
+    is_judged_soundly(&aicpu(Platform::A3), 1_007_075);
 }

@@ -86,6 +86,10 @@ impl Machine<'_> {
     fn wait_as_worker(&mut self, who: Who, task: usize) -> Progress {
         let ((group, round, tail), step) = (self.awaited(who, task), self[who].step);
         let slot = self.slot_of(round);
+        if (self[who].cursor[task]..self[who].committed[task]).contains(&self[who].waited[task]) {
+            // The round is not sent, so only the signal of one a whole ring earlier can end the Wait.
+            self.misuses.insert(&["ring-overrun"]);
+        }
         let ring = self.ring(who, group);
         match step {
             1 if ring.finished[slot] == 0 => Blocked,
