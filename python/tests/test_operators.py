@@ -177,7 +177,11 @@ def test_a_sweep_gives_each_configurations_outputs_and_the_lines_of_all(folder):
     assert sweep.unreached == sweep.reports[0].unreached
 
 
-def test_ctrl_c_stops_a_host_function_that_is_busy():
+def test_ctrl_c_stops_a_host_function_that_is_busy(request):
+    # A shell starts its background jobs with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def host(rank):
         os.kill(os.getpid(), signal.SIGINT)
         time.sleep(0.5)
